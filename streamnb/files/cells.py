@@ -1,0 +1,88 @@
+"""Split the lines of a table into records of cells, surviving stray quotes."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+
+from streamnb.files.source import MAX_RECORD_CHARS, Lines, Source
+
+Record = tuple[int, list[str] | None]
+"""The line where a record starts, and its cells: None if its quotes do not pair up."""
+
+# The limit belongs to the whole process, so it is only ever raised.
+csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
+
+
+class Splitter:
+    """Splits the rows of one table."""
+
+    def __init__(self, source: Source, separator: str) -> None:
+        self.width = 1
+        """The columns in the latest header."""
+        self._source, self._separator = source, separator
+        self._dialect = csv.reader((), delimiter=separator, skipinitialspace=True, strict=True).dialect
+        # An odd run of quotes closes a cell, and `csv` allows no blanks after that.
+        self._padded_quote = re.compile(rf'(?<!")("(?:"")*+) ++(?={re.escape(separator)}|$)')
+
+    def records(self, lines: Lines) -> Iterator[Record]:
+        separator = self._separator
+        for number, line in lines:
+            if '"' not in line:
+                yield number, line.split(separator)
+            elif (cells := self._parse((line,))) and len(cells) >= self.width:
+                yield number, cells
+            else:
+                yield from self._follow_quote(number, line, lines)
+
+    def _follow_quote(self, start: int, line: str, lines: Lines) -> Iterator[Record]:
+        """Yield a record that spans lines or, if its quote never closes, the rows that it took in."""
+        while True:
+            taken = io.StringIO()
+            cells = self._parse(map(self._unpad, self._take(start, line, lines, taken)))
+            if taken.tell() == len(line):
+                yield start, self._split_alone(line)
+                return
+            if cells:
+                yield start, cells
+                return
+            # Only the line that broke the quote may open a new record. The lines before it
+            # are read alone, so none is read over and over.
+            taken.seek(0)
+            line = taken.readline()
+            for following in taken:
+                yield start, self._split_alone(line)
+                start, line = start + 1, following
+
+    def _take(self, start: int, first: str, lines: Lines, taken: io.StringIO) -> Iterator[str]:
+        """Yield the lines that a quote opened in `first` may cover, keeping them in `taken`."""
+        taken.write(first)
+        yield first
+        maybe_bare = self._is_whole_tsv_row(first)
+        for _, line in lines:
+            taken.write(line)
+            if taken.tell() > MAX_RECORD_CHARS:
+                raise self._source.too_long(start)
+            if maybe_bare and self._is_whole_tsv_row(line):
+                return
+            maybe_bare = maybe_bare and line.isspace()
+            yield line
+
+    def _is_whole_tsv_row(self, line: str) -> bool:
+        # Texts seldom hold tabs, so TSV is often written with no quoting. Commas prove nothing.
+        return self._separator == "\t" and 0 < line.count("\t") == self.width - 1
+
+    def _split_alone(self, line: str) -> list[str] | None:
+        cells = self._parse((self._unpad(line),))
+        if self._separator == "\t" and (cells is None or len(cells) < self.width <= line.count("\t") + 1):
+            return line.split("\t")
+        return cells
+
+    def _unpad(self, line: str) -> str:
+        return self._padded_quote.sub(r"\1", line) if '" ' in line else line
+
+    def _parse(self, lines: Iterable[str]) -> list[str] | None:
+        try:
+            return next(csv.reader(lines, self._dialect))
+        except csv.Error:
+            return None

@@ -1,0 +1,39 @@
+"""What a caller asks of a file, and what it gets back."""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    """A record that has the fields its kind needs. Sizes, labels and weights are not checked."""
+
+    line: int
+    """The line where the record starts, counted from 1."""
+
+    fields: dict[str, str]
+    """The values by their names in the stream contract. Empty optional ones are left out."""
+
+
+class BadRow(NamedTuple):
+    """A record that cannot be used. Reading goes on after it."""
+
+    line: int
+    problem: str
+
+
+class Kind(Enum):
+    """What the rows of a file stand for."""
+
+    EXAMPLES = "examples"
+    MESSAGES = "messages"
+    FEEDBACK = "feedback"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user says about a file. A column left as None is found by its usual names."""
+
+    text_column: str | None = None
+    label_column: str | None = None
+    encoding: str = "utf-8"

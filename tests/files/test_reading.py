@@ -1,0 +1,348 @@
+import csv
+import gzip
+import io
+import json
+import os
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from streamnb.errors import UnreadableFileError
+from streamnb.files import BadRow, Kind, Layout, Row, open_rows
+from streamnb.files.source import MAX_RECORD_CHARS
+
+EXAMPLES, MESSAGES, FEEDBACK = Kind
+CSV = 'text,label\n"good, very",pos\nbad,neg\n'
+JSONL = '{"text": "good, very", "label": "pos"}\n{"text": "bad", "label": "neg"}\n'
+PAIRS = [("good, very", "pos"), ("bad", "neg")]
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="data.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return str(path)
+
+    return write
+
+
+@pytest.fixture
+def read(write):
+    def read(content, kind=EXAMPLES, name="data.csv", **layout):
+        with open_rows(write(content, name), kind, Layout(**layout)) as rows:
+            return list(rows)
+
+    return read
+
+
+@pytest.fixture
+def pipe(monkeypatch):
+    """The writing end of standard input."""
+    reading, writing = os.pipe()
+    with os.fdopen(reading) as stdin, os.fdopen(writing, "wb", buffering=0) as writer:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        yield writer
+
+
+def pairs(rows):
+    """Each row as its text and label, and each bad row as its line."""
+    return [(row.fields["text"], row.fields["label"]) if isinstance(row, Row) else row.line for row in rows]
+
+
+@pytest.mark.parametrize("clean", [CSV, JSONL])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.rstrip("\n"),
+        lambda text: "\n" + text.replace("\n", "\n \n"),
+        lambda text: text.replace("text", " Review ").replace("label", "SENTIMENT"),
+    ],
+    ids=["bom", "crlf", "cr", "no-final-newline", "blank-lines", "other-names"],
+)
+def test_the_way_a_file_is_saved_changes_nothing(read, clean, change):
+    assert pairs(read(change(clean), name="data")) == PAIRS
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "text;label\ngood, very;pos\nbad;neg\n",
+        "text\tlabel\ngood, very\tpos\nbad\tneg\n",
+        "text | label\ngood, very | pos\nbad | neg\n",
+        "sep=;\ntext;label\ngood, very;pos\n;\nbad;neg\n",
+        'label, text\npos, "good, very" \nneg, bad\n',
+        'text,label\n"good, very" ,pos\n,,,\nbad,neg,,\n',
+        ',text,label,date\n0,"good, very",pos,May,\n1,bad,neg,May,\n',
+        'comment,text,class,label\nx,"good, very",y,pos\nx,bad,y,neg\n',
+        "Reviews, May\nExported by Ann,,\n,,\n" + CSV,
+    ],
+)
+def test_table_layouts_give_the_same_rows(read, content):
+    assert pairs(read(content)) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(CSV, CSV), (JSONL, JSONL), (CSV, 'Label,Text\npos,"good, very"\nneg,bad\n')],
+)
+def test_files_joined_end_to_end_give_only_their_examples(read, first, second):
+    assert pairs(read(f"\ufeff{first}\ufeff{second}")) == PAIRS * 2
+
+
+def test_a_later_header_may_have_other_columns(read):
+    rows = read('id\ttext\tlabel\n1\ta\tpos\ntext\tlabel\n"b\tneg\nc"\tpos\n')
+    assert pairs(rows) == [("a", "pos"), ('"b', "neg"), ('c"', "pos")]
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_a_huge_cell_is_read(read, quote):
+    huge = "x" * 200_000
+    rows = read(f"text,label\na,pos\n{quote}{huge}{quote},neg\nb,pos\n")
+    assert pairs(rows) == [("a", "pos"), (huge, "neg"), ("b", "pos")]
+
+
+@pytest.mark.parametrize("form", ["text,label\n%s,pos", '{"text": "%s", "label": "pos"}'])
+def test_unicode_line_separators_do_not_end_a_record(read, form):
+    assert pairs(read(form % "a\u2028b\x85c")) == [("a\u2028b\x85c", "pos")]
+
+
+def test_a_row_gives_its_first_line_and_only_known_fields(read):
+    assert read('id,text,label,weight\r\n\r\n1,"a\r\nb",pos,\r\n2,c,neg,3\r\n') == [
+        Row(3, {"text": "a\nb", "label": "pos"}),
+        Row(5, {"text": "c", "label": "neg", "weight": "3"}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        ("well, no,neg", "3 cells"),
+        ("no label", "no label"),
+        ("blank label, ", "no label"),
+        (",neg", "no text"),
+        ('"never closed,neg', "quote"),
+        ('"closed" early,neg', "quote"),
+    ],
+)
+@pytest.mark.parametrize("last", ["c", '"c"', '"c\n"'])
+def test_a_bad_row_spares_its_neighbours(read, line, problem, last):
+    rows = read(f"text,label\na,pos\n{line}\nb,pos\n{last},neg\n")
+    assert pairs(rows) == [("a", "pos"), 3, ("b", "pos"), ("c", "neg")]
+    assert problem in rows[1].problem
+
+
+@pytest.mark.parametrize("header", ["text,label,note", "text,label,"])
+def test_an_empty_last_column_does_not_hide_a_shift(read, header):
+    assert pairs(read(f"{header}\na,pos,\nwell, no,neg,\n")) == [("a", "pos"), 3]
+
+
+@pytest.mark.parametrize("form", ["{0}\t{1}\n", "{1}\t{0}\n"])
+def test_bare_quotes_in_tsv_are_text(read, form):
+    texts = ['"open', "plain", 'close"', '"Hi" she said', 'a "b" c', '"one', '"two']
+    expected = [(text, "pos") for text in texts]
+    assert pairs(read("".join(form.format(*pair) for pair in [("text", "label"), *expected]))) == expected
+
+
+def test_json_values_become_text(read):
+    labels = ["1", "1.0", "0.5", "true", "null", "NaN", '" "', '["a"]', "{}"]
+    rows = read("".join(f'{{"text": "a", "label": {label}, "score": NaN}}\n' for label in labels))
+    assert pairs(rows) == [("a", "1"), ("a", "1"), ("a", "0.5"), ("a", "true"), 5, 6, 7, 8, 9]
+
+
+def test_bad_json_lines_spare_their_neighbours(read):
+    lines = ['{"text": "cut', '{"text": "no label"}', "[1]", "{}", "[" * 100_000, r'{"text": "\ud83d"}']
+    content = "\n".join(lines) + "\n" + JSONL + '{"comment": "not the text", "label": "pos"}'
+    assert pairs(read(content)) == [1, 2, 3, 5, 6, *PAIRS, 9]
+
+
+def test_message_fields(read):
+    content = (
+        '{"ID": 7, "text": " hi ", "meta": {"a": [1]}, "role": null, "author": "", "label": "x"}\n'
+        '{"values": {"age": 3}}\n{"text": ""}\n{"id": 8}\n'
+    )
+    *rows, bad = read(content, MESSAGES)
+    assert [row.fields for row in rows] == [
+        {"id": "7", "text": " hi ", "meta": '{"a":[1]}'},
+        {"values": '{"age":3}'},
+        {"text": ""},
+    ]
+    assert bad == BadRow(4, "The row has no text. Fill that in, or remove the row.")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,text,label,retract\n1,,a,\n2,,,TRUE\n,hi,a,0\n4,,,false\n,,a,\n",
+        '\n{"id": 1, "label": "a", "confidence": 0.9}\n{"id": 2, "retract": true}\n'
+        '{"text": "hi", "label": "a"}\n{"id": 4, "retract": false}\n{"label": "a", "text": ""}\n',
+    ],
+)
+def test_feedback_fields(read, content):
+    assert [row.fields if isinstance(row, Row) else row.line for row in read(content, FEEDBACK)] == [
+        {"id": "1", "label": "a"},
+        {"id": "2", "retract": "1"},
+        {"text": "hi", "label": "a"},
+        5,
+        6,
+    ]
+
+
+@pytest.mark.parametrize("first", ["text", "ok, text", '"hi', "[12:00] hi", "{name} hi", "  a,b  "])
+def test_plain_lines_are_kept_as_typed(read, first):
+    rows = read(f"{first}\r\n\r\nid,text\r\n", MESSAGES, "chat.txt")
+    assert rows == [Row(1, {"text": first}), Row(3, {"text": "id,text"})]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "layout"),
+    [
+        ("text\nhi\n", "a.CSV", {}),
+        ("date,message\nMay,hi\n", "a.txt", {}),
+        ("text, label\nhi, pos\n", "a.txt", {}),
+        ("words\nhi\n", "a.txt", {"text_column": "Words"}),
+    ],
+)
+def test_messages_in_a_table(read, content, name, layout):
+    assert read(content, MESSAGES, name, **layout) == [Row(2, {"text": "hi"})]
+
+
+def test_a_cell_of_data_is_not_taken_for_the_header(read):
+    with pytest.raises(UnreadableFileError, match="'type', 'words'"):
+        read("type,words\nmessage,hi\nmessage,bye\n", MESSAGES)
+
+
+def test_named_columns_win(read):
+    rows = read("text,label,stars\nx,hi,5\n", text_column="label", label_column="Stars")
+    assert pairs(rows) == [("hi", "5")]
+
+
+@pytest.mark.parametrize(
+    ("content", "layout", "message"),
+    [
+        ("review,tweet,label\na,b,c\n", {}, "'review' or 'tweet'.*--text-column"),
+        ("text,text,label\na,b,c\n", {}, "Rename"),
+        ("Title\ntext;stars\na;5\n", {}, "'text', 'stars'.*--label-column"),
+        ('{"words": "a", "label": "b"}', {}, "'words', 'label'.*--text-column"),
+        (CSV, {"text_column": "words"}, "No column is named 'words'"),
+        (JSONL, {"label_column": "stars"}, "No column is named 'stars'"),
+        (CSV, {"encoding": "utf-9"}, "no text encoding named 'utf-9'"),
+        (CSV, {"encoding": "hex"}, "no text encoding named 'hex'"),
+        ("\ufeff\n", {}, "empty"),
+        ("text,label\n", {}, "only a header"),
+        (CSV.encode() * 1000 + b"caf\xe9,pos\n", {}, "line 3001: .*--encoding"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_unreadable_examples_are_refused_on_opening(write, content, layout, message):
+    with (
+        pytest.raises(UnreadableFileError, match=message),
+        open_rows(write(content), EXAMPLES, Layout(**layout)),
+    ):
+        pass
+
+
+@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (gzip.compress(CSV.encode(), mtime=0), "gzip"),
+        (b"PK\x03\x04\x14\x00", "spreadsheet"),
+        ('[{"text": "a", "label": "b"}]', "JSON array"),
+        ('[\n  {"text": "a"}\n]', "JSON array"),
+        ('{\n  "text": "a"\n}', "several lines"),
+        ("\ufeff__label__pos good\n", "fastText"),
+    ],
+    ids=["gzip", "xlsx", "array", "indented-array", "indented-object", "fasttext"],
+)
+def test_other_formats_are_refused_by_name(read, kind, content, message):
+    with pytest.raises(UnreadableFileError, match=message):
+        read(content, kind, "data.txt")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+def test_another_encoding_must_be_named(read, encoding):
+    content = "text,label\ncafé,pos\n".encode(encoding)
+    with pytest.raises(UnreadableFileError, match="--encoding"):
+        read(content, MESSAGES)
+    assert pairs(read(content, encoding=encoding)) == [("café", "pos")]
+
+
+@pytest.mark.parametrize(("name", "message"), [("missing.csv", "No such file"), ("", "folder")])
+def test_a_path_that_is_no_file_is_refused(tmp_path, name, message):
+    with pytest.raises(UnreadableFileError, match=message), open_rows(str(tmp_path / name), MESSAGES):
+        pass
+
+
+@pytest.mark.parametrize("piece", ["x" * 1024, "x" * 1023 + "\n"], ids=["one-line", "many-lines"])
+def test_an_oversized_record_is_refused_before_its_end(write, piece):
+    with open_rows(write('text\nhi\n"' + piece * (MAX_RECORD_CHARS // 512)), MESSAGES) as rows:
+        with pytest.raises(UnreadableFileError, match="line 3: The record is longer"):
+            list(rows)
+        assert rows.position < rows.size * 0.6
+
+
+def test_memory_does_not_follow_file_size(write):
+    path = write("text,label\n" + f"{'x' * 1000},pos\n" * 10_000)
+    tracemalloc.start()
+    try:
+        with open_rows(path, EXAMPLES) as rows:
+            assert sum(1 for _ in rows) == 10_000
+        assert tracemalloc.get_traced_memory()[1] < rows.size / 10
+    finally:
+        tracemalloc.stop()
+    assert (rows.name, rows.position, rows.size) == (path, 10_050_011, 10_050_011)
+
+
+@pytest.mark.parametrize(
+    ("kind", "header", "line"),
+    [
+        (MESSAGES, b"", b"a\n"),
+        (MESSAGES, b"", b'{"text": "a"}\r\n'),
+        (FEEDBACK, b"text,label\n", b'"a",pos\n'),
+    ],
+)
+def test_a_live_pipe_gives_each_row_as_it_arrives(pipe, kind, header, line):
+    # The pipe closes first, so a reader that waits for more fails the test instead of hanging it.
+    with ThreadPoolExecutor(1) as thread, open_rows("-", kind) as rows, pipe:
+        assert (rows.name, rows.size) == ("standard input", None)
+        pipe.write(header)
+        for _ in range(3):
+            pipe.write(line)
+            assert thread.submit(next, iter(rows)).result(timeout=30).fields["text"] == "a"
+
+
+def test_examples_on_a_pipe_are_read_whole_first(pipe):
+    with pipe:
+        pipe.write(CSV.encode())
+    with open_rows("-", EXAMPLES) as rows:
+        assert rows.size == len(CSV)
+        assert pairs(rows) == PAIRS
+    assert not sys.stdin.closed
+
+
+TEXTS = st.text(st.sampled_from('ab ",;|\n\\{é😍\u2028\x85'), min_size=1).map(str.strip).filter(bool)
+
+
+@settings(derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    examples=st.lists(st.tuples(TEXTS, st.sampled_from(["pos", "very neg"])), min_size=1, max_size=6),
+    names=st.permutations(["text", "label"]),
+    separator=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_what_is_written_is_read_back(read, examples, names, separator, quoting):
+    records = [{"text": text, "label": label} for text, label in examples]
+    table = io.StringIO()
+    writer = csv.DictWriter(table, names, delimiter=separator, quoting=quoting)
+    writer.writeheader()
+    writer.writerows(records)
+    assert pairs(read(table.getvalue())) == examples
+    assert pairs(read("\n".join(json.dumps(record, ensure_ascii=False) for record in records))) == examples
