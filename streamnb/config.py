@@ -1,0 +1,144 @@
+"""Settings, which belong to a process, and recipes, which are stored with a model."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from streamnb import fields
+from streamnb.errors import ConfigError
+
+DEFAULT_MODEL = "sentiment"
+
+FEATURES_VERSION = 1
+"""Stored with each recipe. Any change to the features that a text gives must raise it."""
+
+
+class Settings(BaseSettings):
+    """Each can be set in the environment, as `STREAMNB_` and its name in capitals."""
+
+    model_config = SettingsConfigDict(env_prefix="STREAMNB_", env_ignore_empty=True, frozen=True)
+
+    redis_url: SecretStr | None = None
+    model: str = DEFAULT_MODEL
+    data_dir: Path | None = None
+    """Where the private local server keeps its files. The default is the user's data folder."""
+    batch_size: int = Field(default=250, ge=1, le=5_000)
+    """The most messages that a worker reads at once."""
+    reclaim_after: float = Field(default=10, gt=0, allow_inf_nan=False)
+    """Seconds after which another worker takes over unanswered messages."""
+
+    @field_validator("model")
+    @classmethod
+    def _fit_in_a_key(cls, name: str) -> str:
+        if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):
+            raise ValueError("Use 1 to 64 of a-z, 0-9, _ and -, starting with a letter or a digit")
+        return name
+
+    @classmethod
+    def load(cls, **given: Any) -> Self:
+        """Read the environment, overridden by whatever is given and is not None."""
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as invalid:
+            raise ConfigError(_explain(invalid)) from None
+
+    @property
+    def url(self) -> str:
+        if self.redis_url is None:
+            raise ConfigError(
+                "No Redis URL is set. Set STREAMNB_REDIS_URL; "
+                "`streamnb url` prints the address of the private local server."
+            )
+        return self.redis_url.get_secret_value()
+
+
+class Recipe(BaseModel):
+    """How a model reads text, learns and answers."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    labels: tuple[str, ...] = Field(default=(), max_length=fields.MAX_LABELS)
+    """The only labels allowed. If empty, labels come from feedback."""
+    aliases: dict[str, str] = {}
+    """Other names for labels."""
+    pairs: bool = True
+    """Count pairs of adjacent tokens."""
+    char_grams: bool = True
+    """Count each run of four characters in a word."""
+    length_weighting: bool = True
+    """Let long and short examples count alike."""
+    alpha: float = Field(default=16, ge=1e-10, le=1e10)
+    """What smoothing adds to every count."""
+    scale_alpha: bool = True
+    """Scale `alpha` by the size of each label, so that a small label is not smoothed away."""
+    damp_scores: bool = True
+    """Divide a text's score by the square root of its number of features."""
+    prior_weight: float = Field(default=0.25, ge=0, le=100)
+    """How much a label's share of the examples counts: 1 is in full, 0 is not at all."""
+    min_confidence: float = Field(default=0, ge=0, le=1)
+    """Abstain below this confidence."""
+    metrics_window: int = Field(default=1_000, ge=1, le=1_000_000)
+    """How many of the latest labelled ids the metrics cover."""
+
+    @field_validator("labels", mode="before")
+    @classmethod
+    def _split_at_commas(cls, labels: object) -> object:
+        return labels.split(",") if isinstance(labels, str) else labels
+
+    @field_validator("labels")
+    @classmethod
+    def _offer_a_choice(cls, labels: tuple[str, ...]) -> tuple[str, ...]:
+        if len(labels) == 1 or len(set(map(fields.label_key, labels))) < len(labels):
+            raise ValueError("Name two or more labels, each once")
+        return tuple(map(fields.clean_label, labels))
+
+    @field_validator("aliases")
+    @classmethod
+    def _compare_like_labels(cls, aliases: dict[str, str]) -> dict[str, str]:
+        return {fields.label_key(alias): fields.clean_label(label) for alias, label in aliases.items()}
+
+    def changed(self, changes: Mapping[str, object]) -> Self:
+        """Return a copy with some settings replaced. Values may be given as text."""
+        if unknown := sorted(changes.keys() - type(self).model_fields.keys()):
+            raise ConfigError(
+                f"A recipe has no setting `{unknown[0]}`. Choose from {', '.join(type(self).model_fields)}."
+            )
+        try:
+            return self.model_validate({**self.model_dump(), **changes})
+        except ValidationError as invalid:
+            raise ConfigError(_explain(invalid)) from None
+
+
+PRESETS: dict[str, dict[str, object]] = {
+    "default": {},
+    "plain": {
+        "length_weighting": False,
+        "alpha": 1,
+        "scale_alpha": False,
+        "damp_scores": False,
+        "prior_weight": 1,
+    },
+}
+
+
+def recipe_for(model: str, preset: str = "default") -> Recipe:
+    """Return the recipe that a new model of this name starts with."""
+    if preset not in PRESETS:
+        raise ConfigError(f"There is no preset `{preset}`. Choose from {', '.join(PRESETS)}.")
+    if model != DEFAULT_MODEL:
+        return Recipe().changed(PRESETS[preset])
+    labels = ("negative", "neutral", "positive")
+    return Recipe(labels=labels, aliases={label[:3]: label for label in labels}).changed(PRESETS[preset])
+
+
+def _explain(invalid: ValidationError) -> str:
+    # Never the value itself: it may be a URL with a password.
+    problem = invalid.errors()[0]
+    reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"The setting `{problem['loc'][0]}` is not valid. {reason}."

@@ -1,0 +1,143 @@
+"""The rules that stream fields obey.
+
+They work on whole columns, so that a worker checks a batch without building an object per entry.
+The schemas apply the same functions to columns of one value.
+"""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
+
+import msgspec
+
+from streamnb.errors import InvalidInputError
+
+T = TypeVar("T")
+
+MAX_BYTES = {
+    "text": 256 * 1024,
+    "meta": 16 * 1024,
+    "values": 16 * 1024,
+    "id": 512,
+    "conversation": 512,
+    "author": 512,
+    "by": 512,
+    "label": 128,
+    "role": 32,
+    "weight": 32,
+    "retract": 32,
+}
+MAX_LABELS = 1_000
+MAX_WEIGHT = 1_000_000
+
+MESSAGE_FIELDS = ("text", "id", "conversation", "author", "role", "meta", "values")
+ROLES = ("user", "agent", "bot")
+FEEDBACK_PREFIX = "fb:"
+ROW_PREFIX = "row:"
+RESERVED_PREFIXES = (FEEDBACK_PREFIX, ROW_PREFIX)
+
+RawColumn = Sequence[bytes | None]
+"""One field of several entries, with None where an entry lacks it."""
+
+Column = list[str | None]
+
+_numbers = msgspec.json.Decoder(dict[str, float])
+
+
+def to_bytes(value: str) -> bytes:
+    """Encode a field, letting a lone surrogate through so that `decode` reports it."""
+    return value.encode(errors="surrogatepass")
+
+
+def decode(name: str, column: RawColumn) -> Column:
+    """Return a field's values as text, or refuse one that is too large or not UTF-8."""
+    longest = max(map(len, filter(None, column)), default=0)
+    if longest > MAX_BYTES[name]:
+        raise InvalidInputError(
+            "too_large", f"`{name}` is {longest:,} bytes. Shorten it to at most {MAX_BYTES[name]:,}."
+        )
+    try:
+        return [None if value is None else value.decode() for value in column]
+    except UnicodeDecodeError as error:
+        raise InvalidInputError(
+            "bad_encoding", f"`{name}` is not UTF-8 at byte {error.start}. Send it encoded as UTF-8."
+        ) from None
+
+
+def decode_messages(raw: Mapping[str, RawColumn], count: int) -> dict[str, Column]:
+    """Decode the columns of `count` messages, raising if any one of them breaks a rule."""
+    columns = {name: decode(name, column) for name, column in raw.items()}
+    texts = columns.setdefault("text", [None] * count)
+    if None in texts:
+        if (None, None) in zip(texts, columns.get("values", [None] * count), strict=True):
+            raise InvalidInputError("missing_field", "The message has no `text` field. Add one.")
+        columns["text"] = [text or "" for text in texts]
+    check_ids(columns.get("id", ()))
+    if any(own_id.startswith(RESERVED_PREFIXES) for own_id in filter(None, columns.get("id", ()))):
+        raise InvalidInputError(
+            "bad_field", "An `id` that starts with `fb:` or `row:` names an example. Choose another."
+        )
+    if not set(columns.get("role", ())) <= {*ROLES, None}:
+        raise InvalidInputError("bad_field", f"`role` is unknown. Use one of {', '.join(ROLES)}.")
+    for values in columns.get("values", ()):
+        if values is not None:
+            parse_values(values)
+    return columns
+
+
+def check_texts(name: str, values: Sequence[str]) -> None:
+    """Refuse Python values that are not strings, or are past the field's limit."""
+    for kind in set(map(type, values)):
+        if not issubclass(kind, str):
+            raise InvalidInputError(
+                "bad_field", f"A {name} is {kind.__name__}, not str. Convert it with str()."
+            )
+    # No character takes more than four bytes.
+    if 4 * max(map(len, values), default=0) > MAX_BYTES[name]:
+        decode(name, list(map(to_bytes, values)))
+
+
+def several(items: Iterable[T]) -> Iterable[T]:
+    """Refuse a lone string, which would be taken for a list of characters."""
+    if isinstance(items, str):
+        raise InvalidInputError("bad_field", "One string was given where a list belongs. Put it in a list.")
+    return items
+
+
+def check_ids(ids: Sequence[str | None]) -> None:
+    if "" in ids:
+        raise InvalidInputError("bad_field", "`id` is empty. Fill it in, or leave the field out.")
+
+
+def parse_values(values: str) -> dict[str, float]:
+    try:
+        return _numbers.decode(values)
+    except msgspec.DecodeError:
+        raise InvalidInputError(
+            "bad_field", '`values` is not a JSON object of numbers. Write it like {"price": 9.5}.'
+        ) from None
+
+
+def clean_label(label: str) -> str:
+    """Return a label without its outer blanks, or refuse it."""
+    label = label.strip()
+    if not label:
+        raise InvalidInputError("bad_field", "`label` is empty. Name the right label.")
+    decode("label", [to_bytes(label)])
+    return label
+
+
+def label_key(label: str) -> str:
+    """Return the form in which labels are compared, and which names their keys and fields.
+
+    >>> label_key(" Straße ") == label_key("STRASSE")
+    True
+    """
+    return unicodedata.normalize("NFC", label.strip().casefold())
+
+
+def check_weight(weight: int) -> None:
+    if not isinstance(weight, int) or weight < 1:
+        raise InvalidInputError("bad_field", f"`weight` is {weight!r}. Use a whole number, 1 or more.")
+    if weight > MAX_WEIGHT:
+        raise InvalidInputError("too_large", f"`weight` is {weight:,}. Use at most {MAX_WEIGHT:,}.")

@@ -1,0 +1,1 @@
+"""The maths: features, counts, scores and metrics. Nothing here does I/O."""

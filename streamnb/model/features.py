@@ -1,0 +1,169 @@
+"""Finds the distinct features of a text, as 64-bit keys and as readable names.
+
+A token is named by itself (`good`), a pair by both tokens (`not good`, `<s> not`), and four
+characters of a word, with its outer blanks, by brackets (`[ goo]`). A key is a polynomial hash of
+the name. The kernel gets it from running sums without spelling the name out.
+"""
+
+import secrets
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamnb.model.alphabet import ALPHABET, CODE, LONGEST_FOLD, Codes
+from streamnb.model.jit import step
+from streamnb.model.tokeniser import LONGEST_TOKEN, MARGIN, is_letter, tokenise
+
+Keys = NDArray[np.uint64]
+
+LONGEST_NAME = 2 * LONGEST_TOKEN + 1
+_GRAM = 4
+_GRAM_LENGTH = 0  # Stands for a gram among the lengths of spans.
+_OPEN, _CLOSE, _NEWLINE = map(ord, "[]\n")
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_ONE, _HALF = np.uint64(1), np.uint64(32)
+
+
+class Reader(NamedTuple):
+    """The tables and the scratch space for reading one text at a time."""
+
+    alphabet: Codes
+    powers: Keys
+    """Powers of the hash's base."""
+    folded: Codes
+    line: Codes
+    starts: NDArray[np.uint32]
+    sums: Keys
+    """The hash of each prefix of `line`."""
+    seen: Keys
+    keys: Keys
+    """The features of the text last read."""
+    spans: NDArray[np.uint32]
+    """Where each of them starts in `line`, and its length."""
+
+
+def random_powers() -> Keys:
+    """Pick a hash. Keys are never stored, so each model can have its own, which nobody can aim at."""
+    base = secrets.randbits(64) & ~7 | 5
+    return np.array([pow(base, n, 1 << 64) for n in range(LONGEST_NAME + 1)], dtype=np.uint64)
+
+
+def new_reader(powers: Keys, longest_text: int) -> Reader:
+    folded = LONGEST_FOLD * longest_text + MARGIN
+    line = 2 * folded  # At worst, every character is a token with a blank after it.
+    return Reader(
+        alphabet=ALPHABET,
+        powers=powers,
+        folded=np.empty(folded, np.uint32),
+        line=np.empty(line, np.uint32),
+        starts=np.empty(folded, np.uint32),
+        sums=np.empty(line, np.uint64),
+        seen=np.empty(max(16 * line, 1024), np.uint64),
+        keys=np.empty(line, np.uint64),
+        spans=np.empty((line, 2), np.uint32),
+    )
+
+
+@step
+def read_features(reader: Reader, text: Codes, pairs: bool, char_grams: bool) -> int:
+    """Fill `reader.keys` and `reader.spans` with a text's distinct features, and return their number."""
+    line, starts, sums, powers = reader.line, reader.starts, reader.sums, reader.powers
+    tokens = tokenise(text, reader.alphabet, reader.folded, line, starts)
+    if tokens == 2:
+        return 0
+    sums[0] = running = np.uint64(0)
+    for at in range(starts[tokens]):
+        sums[at + 1] = running = _extend(running, line[at], powers)
+
+    opening = np.uint64(_OPEN) * powers[_GRAM]
+    count = 0
+    for token in range(1, tokens):
+        before, start, end = starts[token - 1], starts[token], starts[token + 1] - 1
+        if pairs:
+            count = _add(reader, count, _span_hash(reader, before, end), before, end - before)
+        if token < tokens - 1:
+            count = _add(reader, count, _span_hash(reader, start, end), start, end - start)
+        if char_grams and is_letter(line[start]):
+            for at in range(start - 1, end + 2 - _GRAM):
+                gram = _extend(opening + _span_hash(reader, at, at + _GRAM), _CLOSE, powers)
+                count = _add(reader, count, gram, at, _GRAM_LENGTH)
+    return _drop_repeats(reader, count)
+
+
+@step
+def key_of_name(name: Codes, powers: Keys) -> np.uint64:
+    running = np.uint64(0)
+    for code in name:
+        running = _extend(running, code, powers)
+    return _to_key(running)
+
+
+@step
+def write_name(reader: Reader, feature: int, out: Codes, at: int) -> int:
+    """Write a feature's name and a newline at `at`, and return where they end."""
+    start, length = reader.spans[feature, 0], reader.spans[feature, 1]
+    is_gram = length == _GRAM_LENGTH
+    if is_gram:
+        out[at] = _OPEN
+        at += 1
+    for index in range(start, start + (_GRAM if is_gram else length)):
+        out[at] = reader.line[index] & CODE
+        at += 1
+    if is_gram:
+        out[at] = _CLOSE
+        at += 1
+    out[at] = _NEWLINE
+    return at + 1
+
+
+@step
+def probe(key: np.uint64, size: int) -> int:
+    """Return where to start looking for a key among `size` places, a power of two."""
+    return np.int64(key >> _HALF) & (size - 1)  # type: ignore[return-value]
+
+
+@step
+def _extend(running: np.uint64, entry: int, powers: Keys) -> np.uint64:
+    return np.uint64(running * powers[1] + np.uint64(entry & CODE))
+
+
+@step
+def _span_hash(reader: Reader, start: int, end: int) -> np.uint64:
+    return np.uint64(reader.sums[end] - reader.sums[start] * reader.powers[end - start])
+
+
+@step
+def _to_key(name_hash: np.uint64) -> np.uint64:
+    # Never zero, which marks an empty place.
+    return (name_hash ^ (name_hash >> _HALF)) * _SCRAMBLE | _ONE
+
+
+@step
+def _add(reader: Reader, count: int, name_hash: np.uint64, start: int, length: int) -> int:
+    reader.keys[count] = _to_key(name_hash)
+    reader.spans[count, 0] = start
+    reader.spans[count, 1] = length
+    return count + 1
+
+
+@step
+def _drop_repeats(reader: Reader, count: int) -> int:
+    keys, spans, seen = reader.keys, reader.spans, reader.seen
+    # A nearly empty set costs little to clear, and makes the branches below predictable.
+    size = 256
+    while size < 8 * count:
+        size *= 2
+    for place in range(size):
+        seen[place] = 0
+    kept = 0
+    for feature in range(count):
+        key = keys[feature]
+        place = probe(key, size)
+        while seen[place] != 0 and seen[place] != key:
+            place = (place + 1) & (size - 1)
+        keys[kept] = key
+        spans[kept, 0], spans[kept, 1] = spans[feature, 0], spans[feature, 1]
+        kept += seen[place] == 0
+        seen[place] = key
+    return kept

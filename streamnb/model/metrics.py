@@ -1,0 +1,94 @@
+"""Rolling precision and recall, from a confusion matrix that follows a sliding window."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from streamnb.schemas import LabelMetrics, Metrics
+
+Confusion = Counter[tuple[str, str]]
+"""Counts by true and served label key. An abstention is served the empty label."""
+
+
+class Scored(NamedTuple):
+    """A labelled id. The window holds those with the highest `order`."""
+
+    order: int
+    id: str
+    true: str
+    served: str
+
+
+def edge_ranks(window: int, changes: int) -> range:
+    """Return the ranks, counted from the newest, that this many changes can move across the window's edge."""
+    return range(max(0, window - changes), window + changes)
+
+
+def slide(
+    confusion: Confusion,
+    window: int,
+    edge: Sequence[Scored],
+    left: Sequence[Scored],
+    joined: Sequence[Scored],
+) -> Confusion:
+    """Return the matrix after some ids have left the sequence and others have joined it.
+
+    `edge` is what stood at `edge_ranks` before. The work follows the changes, not the window's size.
+    A retraction lets an older id back in, as if the retracted one had never been labelled.
+    """
+    inside = window - edge_ranks(window, max(len(left), len(joined))).start
+    newer_than_edge = [row for row in left if not edge or row.order > edge[0].order]
+    kept = confusion - tally(edge[:inside]) - tally(newer_than_edge)
+    candidates = sorted([*set(edge).difference(left), *joined], reverse=True)
+    return kept + tally(candidates[: window - kept.total()])
+
+
+def tally(rows: Iterable[Scored]) -> Confusion:
+    return Counter((row.true, row.served) for row in rows)
+
+
+def summarise(confusion: Confusion, version: int, name_of: Callable[[str], str] = str) -> Metrics:
+    """Score a confusion matrix. What has nothing under it is left out, since 0 would read as "always wrong".
+
+    >>> metrics = summarise(Counter({("a", "a"): 1, ("b", "a"): 1, ("b", ""): 2}), version=1)
+    >>> metrics.labels["a"].precision, metrics.labels["b"].precision, metrics.coverage
+    (0.5, None, 0.5)
+    """
+    true_counts, served_counts = Counter[str](), Counter[str]()
+    matrix: dict[str, dict[str, int]] = {}
+    for (true, served), count in sorted(confusion.items()):
+        if served:
+            true_counts[true] += count
+            served_counts[served] += count
+            matrix.setdefault(name_of(true), {})[name_of(served)] = count
+    labels = {
+        key: LabelMetrics(
+            precision=_share(confusion[key, key], served_counts[key]),
+            recall=_share(confusion[key, key], true_counts[key]),
+            f1=2 * confusion[key, key] / (served_counts[key] + true_counts[key]),
+            support=true_counts[key],
+        )
+        for key in sorted(true_counts | served_counts)
+    }
+    return Metrics(
+        sample="all",
+        support=true_counts.total(),
+        coverage=_share(true_counts.total(), confusion.total()),
+        accuracy=_share(sum(confusion[key, key] for key in labels), true_counts.total()),
+        precision=_mean(scores.precision for scores in labels.values()),
+        recall=_mean(scores.recall for scores in labels.values()),
+        f1=_mean(scores.f1 for scores in labels.values()),
+        labels=labels,
+        confusion=matrix,
+        version=version,
+    )
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def _mean(scores: Iterable[float | None]) -> float | None:
+    defined = [score for score in scores if score is not None]
+    return fmean(defined) if defined else None

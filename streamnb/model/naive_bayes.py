@@ -1,0 +1,145 @@
+"""The classifier on its own, with no Redis."""
+
+import threading
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import Any, TypeVar
+
+from streamnb.config import Recipe
+from streamnb.errors import InvalidInputError
+from streamnb.fields import check_texts, check_weight, several
+from streamnb.model.alphabet import has_tokens
+from streamnb.model.counts import Counts, Lesson
+from streamnb.model.labels import Label
+from streamnb.model.scores import Scores
+from streamnb.model.text import prepare
+from streamnb.schemas import Prediction
+
+T = TypeVar("T")
+
+_TEXTS_AT_ONCE = 2_000
+
+
+class NaiveBayes:
+    """Online multinomial Naive Bayes over text, under River's method names. Threads may share one.
+
+    >>> model = NaiveBayes()
+    >>> model.learn_many(["my parcel is late", "refund my card"], ["delivery", "billing"])
+    2
+    >>> model.predict_one("where is the parcel?")
+    'delivery'
+
+    It takes a `Recipe`, or a recipe's settings by name:
+
+    >>> NaiveBayes(alpha=1, char_grams=False).recipe.alpha
+    1.0
+    """
+
+    def __init__(self, recipe: Recipe | None = None, **settings: object) -> None:
+        self._counts = Counts((recipe or Recipe()).changed(settings))
+        self._named: dict[str, Lesson] = {}
+        self._version = 0
+        self._lock = threading.RLock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _lock=threading.RLock())
+
+    @property
+    def recipe(self) -> Recipe:
+        return self._counts.recipe
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels that have examples, in alphabetical order."""
+        with self._lock:
+            return [label.name for label in sorted(self._counts.labels.values())]
+
+    def learn_one(self, x: str, y: str, weight: int = 1, *, id: str | None = None) -> bool:
+        """Learn that text `x` has label `y`. A text with no tokens changes nothing and gives False.
+
+        An example with an `id` replaces any earlier one with that id, and can be retracted.
+        """
+        check_weight(weight)
+        with self._lock:
+            lessons = self._lessons([x], [y], weight)
+            if lessons and id is not None:
+                self.retract(id)
+                self._named[id] = lessons[0]
+            return self._learn(lessons) > 0
+
+    def learn_many(self, X: Iterable[str], y: Iterable[str]) -> int:
+        """Learn texts with their labels, or none if one is refused. Return how many had tokens."""
+        texts, labels = list(several(X)), list(several(y))
+        if len(texts) != len(labels):
+            raise InvalidInputError(
+                "bad_field",
+                f"There are {len(texts)} texts and {len(labels)} labels. Give one label per text.",
+            )
+        with self._lock:
+            return self._learn(self._lessons(texts, labels, weight=1))
+
+    def retract(self, id: str) -> bool:
+        """Unlearn the example with this id, exactly. Return whether there was one."""
+        with self._lock:
+            return id in self._named and self._learn([self._named.pop(id).undone()]) > 0
+
+    def predict_one(self, x: str) -> str | None:
+        """Return the best label, or None if the model abstains."""
+        return self.predict_many([x])[0]
+
+    def predict_many(self, X: Iterable[str]) -> list[str | None]:
+        return [label or None for label in self._score(X, Scores.labels, probabilities=False)]
+
+    def predict_proba_one(self, x: str) -> dict[str, float]:
+        """Return each label's probability, highest first, or nothing if there is nothing to go on."""
+        return self.predict_proba_many([x])[0]
+
+    def predict_proba_many(self, X: Iterable[str]) -> list[dict[str, float]]:
+        return self._score(X, Scores.probabilities)
+
+    def classify(self, text: str) -> Prediction:
+        """Return the whole answer, with the reason for an abstention."""
+        return self._score([text], lambda scores: scores.predictions(self._version))[0]
+
+    def features(self, text: str) -> list[str]:
+        """Return the distinct features that the model finds in a text.
+
+        >>> NaiveBayes().features("Not ok")
+        ['<s> not', 'not', '[ not]', '[not ]', 'not ok', 'ok', '[ ok ]', 'ok </s>']
+        """
+        with self._lock:
+            return list(self._counts.counts_of("", [prepare(text)]))
+
+    def _lessons(self, texts: list[str], spellings: list[str], weight: int) -> list[Lesson]:
+        check_texts("text", texts)
+        check_texts("label", spellings)
+        in_use = dict(self._counts.labels)
+        meanings: dict[str, Label] = {}
+        lessons = []
+        for text, spelling in zip(texts, spellings, strict=True):
+            if has_tokens(text):
+                if spelling not in meanings:
+                    label = meanings[spelling] = self._counts.rules.resolve(spelling, in_use)
+                    in_use[label.key] = label
+                lessons.append(Lesson(prepare(text), meanings[spelling], weight))
+        return lessons
+
+    def _learn(self, lessons: list[Lesson]) -> int:
+        for start in range(0, len(lessons), _TEXTS_AT_ONCE):
+            self._counts.learn(lessons[start : start + _TEXTS_AT_ONCE])
+        self._version += bool(lessons)
+        return len(lessons)
+
+    def _score(
+        self, texts: Iterable[str], read: Callable[[Scores], Iterable[T]], probabilities: bool = True
+    ) -> list[T]:
+        remaining = iter(several(texts))
+        answers: list[T] = []
+        while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
+            check_texts("text", batch)
+            with self._lock:
+                answers += read(self._counts.score(batch, probabilities=probabilities))
+        return answers

@@ -1,0 +1,180 @@
+"""The counts in memory: an open-addressed table from a feature's key to its row of cells.
+
+A row has one cell for each label whose count is above zero, so memory follows the non-zero counts
+however many labels there are. Compiled code never allocates: it asks `has_room`, and if there is
+none it returns to Python, which calls `enlarged`.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamnb.model.features import Keys, probe
+from streamnb.model.jit import kernel, step
+
+Records = NDArray[Any]
+
+ROW = np.dtype([("key", "u8"), ("start", "i4"), ("size", "i2"), ("room", "i2")])
+# `weight` is ln(1 + count / α). A missing cell thus weighs nothing, and an update costs only its
+# own features: what depends on the totals is the same for every feature, and is kept per label.
+CELL = np.dtype([("weight", "f8"), ("label", "i8")])
+LABEL = np.dtype(
+    [
+        ("examples", "i8"),
+        ("total", "i8"),
+        ("rank", "i8"),  # Its place in alphabetical order, which breaks ties alike in every worker.
+        ("alpha", "f8"),  # What the weights of its cells were computed with.
+        ("unseen", "f8"),  # ln P(a feature that only other labels have | label)
+        ("prior", "f8"),
+    ]
+)
+STATE = np.dtype(
+    [
+        ("rows_used", "i8"),
+        ("cells_used", "i8"),
+        ("vocabulary", "i8"),
+        ("labels_ready", "i8"),
+        ("settled", "i8"),  # Whether `alpha`, `unseen` and `prior` reflect the counts.
+        ("rows_wanted", "i8"),
+        ("cells_wanted", "i8"),
+    ]
+)
+
+
+class Table(NamedTuple):
+    rows: Records
+    cells: Records
+    counts: NDArray[np.int64]
+    """Beside `cells`, which keeps what scoring reads compact."""
+    labels: Records
+    state: Records
+
+
+def new_table(rows: int = 1024, cells: int = 1024) -> Table:
+    return Table(
+        np.zeros(rows, ROW),
+        np.zeros(cells, CELL),
+        np.zeros(cells, np.int64),
+        np.zeros(0, LABEL),
+        np.zeros(1, STATE),
+    )
+
+
+def enlarged(table: Table) -> Table:
+    """Return a compacted copy, with the room that `has_room` last found wanting, and as much again."""
+    [state] = table.state
+    rows = 1 << int(3 * (state["vocabulary"] + state["rows_wanted"])).bit_length()
+    cells = 2 * int(table.rows["room"][table.rows["size"] > 0].sum() + state["cells_wanted"])
+    larger = new_table(rows, cells)._replace(labels=table.labels, state=table.state)
+    _copy_rows(table, larger)
+    return larger
+
+
+def with_another_label(table: Table) -> Table:
+    label = np.zeros(1, LABEL)
+    label["alpha"] = 1
+    return table._replace(labels=np.concatenate([table.labels, label]))
+
+
+@step
+def find_row(rows: Records, key: np.uint64) -> int:
+    """Return the place of a key's row, or else the empty place where it belongs."""
+    place = probe(key, len(rows))
+    while rows[place]["key"] != key and rows[place]["key"] != 0:
+        place = (place + 1) & (len(rows) - 1)
+    return place
+
+
+@step
+def count_of(table: Table, key: np.uint64, label: int) -> int:
+    row = table.rows[find_row(table.rows, key)]
+    cell = _find_cell(table, row, label)
+    return int(table.counts[cell]) if cell < row["start"] + row["size"] else 0
+
+
+@step
+def has_room(table: Table, keys: Keys) -> bool:
+    """Say whether each of these keys can gain a cell."""
+    state = table.state[0]
+    state["rows_wanted"] = len(keys)
+    state["cells_wanted"] = 0
+    for key in keys:
+        state["cells_wanted"] += _more_room(table.rows[find_row(table.rows, key)])
+    return bool(
+        2 * (state["rows_used"] + state["rows_wanted"]) <= len(table.rows)
+        and state["cells_used"] + state["cells_wanted"] <= len(table.cells)
+    )
+
+
+@step
+def add_count(table: Table, key: np.uint64, label: int, amount: int) -> None:
+    """Change one count, with its label's total and the size of the vocabulary."""
+    if amount == 0:
+        return
+    state, row = table.state[0], table.rows[find_row(table.rows, key)]
+    state["settled"] = 0
+    table.labels[label]["total"] += amount
+    cell = _find_cell(table, row, label)
+    if cell == row["start"] + row["size"]:
+        state["rows_used"] += row["key"] == 0
+        state["vocabulary"] += row["size"] == 0
+        row["key"] = key
+        if row["size"] == row["room"]:
+            _move_row(table, row, table, row, _more_room(row))
+        cell = row["start"] + row["size"]
+        row["size"] += 1
+        table.cells[cell]["label"] = label
+        table.counts[cell] = 0
+    table.counts[cell] += amount
+    weigh_cell(table, cell)
+    if table.counts[cell] == 0:
+        row["size"] -= 1
+        _copy_cell(table, row["start"] + row["size"], table, cell)
+        state["vocabulary"] -= row["size"] == 0
+
+
+@step
+def weigh_cell(table: Table, cell: int) -> None:
+    alpha = table.labels[table.cells[cell]["label"]]["alpha"]
+    table.cells[cell]["weight"] = math.log1p(table.counts[cell] / alpha)
+
+
+@step
+def _find_cell(table: Table, row: Any, label: int) -> int:
+    cell, end = np.int64(row["start"]), row["start"] + row["size"]
+    while cell < end and table.cells[cell]["label"] != label:
+        cell += 1
+    return int(cell)
+
+
+@step
+def _more_room(row: Any) -> int:
+    return max(1, 2 * int(row["room"]))
+
+
+@step
+def _copy_cell(source: Table, source_cell: int, target: Table, target_cell: int) -> None:
+    target.cells[target_cell] = source.cells[source_cell]
+    target.counts[target_cell] = source.counts[source_cell]
+
+
+@step
+def _move_row(source: Table, source_row: Any, target: Table, target_row: Any, room: int) -> None:
+    start = target.state[0]["cells_used"]
+    for offset in range(source_row["size"]):
+        _copy_cell(source, source_row["start"] + offset, target, start + offset)
+    target_row["key"], target_row["size"] = source_row["key"], source_row["size"]
+    target_row["start"], target_row["room"] = start, room
+    target.state[0]["cells_used"] += room
+
+
+@kernel
+def _copy_rows(source: Table, target: Table) -> None:
+    state = target.state[0]
+    state["rows_used"], state["cells_used"] = state["vocabulary"], 0
+    for place in range(len(source.rows)):
+        row = source.rows[place]
+        if row["size"]:
+            _move_row(source, row, target, target.rows[find_row(target.rows, row["key"])], row["room"])

@@ -1,0 +1,44 @@
+"""Turns Python strings into the arrays that the kernel reads."""
+
+import re
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+from unicodedata import is_normalized, normalize
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamnb.model.alphabet import Codes
+
+_long_run_of_marks = re.compile(r"\W{30}")
+
+
+class Packed(NamedTuple):
+    """Texts end to end. Text i is `codes[bounds[i]:bounds[i + 1]]`."""
+
+    codes: Codes
+    bounds: NDArray[np.int64]
+
+
+def prepare(text: str) -> str:
+    """Compose letters with their accents, so that both ways to type one give the same token."""
+    if is_normalized("NFC", text):
+        return text
+    # Python sorts a run of accents in quadratic time. Unicode's cure is to break the run with
+    # a grapheme joiner, which the tokeniser ignores.
+    return normalize("NFC", _long_run_of_marks.sub("\\g<0>\u034f", text))
+
+
+def prepare_all(texts: Sequence[str]) -> list[str]:
+    return [text if text.isascii() else prepare(text) for text in texts]
+
+
+def pack(texts: Sequence[str]) -> Packed:
+    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
+    return Packed(codes, np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1))
+
+
+def unpack_lines(codes: Codes) -> list[str]:
+    """Return the lines that the kernel wrote, each of which ends with a newline."""
+    return codes.tobytes().decode("utf-32-le", "surrogatepass").split("\n")[:-1]

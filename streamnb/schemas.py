@@ -1,0 +1,265 @@
+"""What goes into the streams and what comes out of them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from streamnb import fields
+from streamnb.errors import InvalidInputError
+
+Role = Literal["user", "agent", "bot"]
+Reason = Literal["not_ready", "no_known_tokens", "low_confidence"]
+Outcome = Literal["learned", "relabelled", "retracted", "unchanged"]
+Values = Annotated[
+    dict[str, float],
+    BeforeValidator(lambda values: fields.parse_values(values) if isinstance(values, str) else values),
+]
+
+
+class _Schema(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, use_attribute_docstrings=True, hide_input_in_errors=True, defer_build=True
+    )
+
+
+class _Input(_Schema):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Build one from its fields, raising `InvalidInputError` with the code a worker would give."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as invalid:
+            problem = invalid.errors()[0]
+            cause = problem.get("ctx", {}).get("error")
+            if isinstance(cause, InvalidInputError):
+                raise cause from None
+            name = ".".join(map(str, problem["loc"]))
+            raise InvalidInputError("bad_field", f"`{name}` is not valid. {problem['msg']}.") from None
+
+    def to_fields(self) -> dict[str, bytes]:
+        """Return the flat fields of its stream entry."""
+        return {
+            name: fields.to_bytes(value) if isinstance(value, str) else _spell(value)
+            for name, value in self.__dict__.items()
+            if value is not None and value is not False
+        }
+
+
+def _spell(value: object) -> bytes:
+    return b"1" if value is True else msgspec.json.encode(value)
+
+
+class Message(_Input):
+    """A text to classify: one entry of the `messages` stream."""
+
+    text: str | None = None
+    """What was written, up to 256 KiB."""
+    id: str | None = None
+    """Your own name for it. The default is its stream entry id. An id sent again is an edit."""
+    conversation: str | None = None
+    """The thread that it belongs to. It is copied to the result."""
+    author: str | None = None
+    """Who wrote it."""
+    role: Role | None = None
+    """Which side wrote it, `user` if left out. It is copied to the result."""
+    meta: str | None = None
+    """Anything else, up to 16 KiB. It is copied to the result, unread."""
+    values: Values | None = None
+    """Named numbers, which may stand in for `text`. Text models do not read them."""
+
+    @model_validator(mode="after")
+    def _obey_the_contract(self) -> Self:
+        fields.decode_messages({name: [value] for name, value in self.to_fields().items()}, count=1)
+        return self
+
+
+class Feedback(_Input):
+    """A verdict on a message or a text: one entry of the `feedback` stream."""
+
+    id: str | None = None
+    """The message or example that it is about."""
+    label: Annotated[str, AfterValidator(fields.clean_label)] | None = None
+    """The right label."""
+    text: str | None = None
+    """The text to learn. The default is the text of the message."""
+    values: Values | None = None
+    """Named numbers, which are kept with the example. Text models do not read them."""
+    by: str | None = None
+    """Who gave the verdict."""
+    weight: int = 1
+    """How many examples it counts as, up to 1,000,000."""
+    retract: bool = False
+    """Unlearn `id`, as if it had never been labelled."""
+
+    @model_validator(mode="after")
+    def _obey_the_contract(self) -> Self:
+        fields.check_weight(self.weight)
+        fields.check_ids([self.id])
+        for name, value in self.to_fields().items():
+            fields.decode(name, [value])
+        if self.retract and self.id is None:
+            raise InvalidInputError("missing_field", "A retraction has no `id`. Name what to unlearn.")
+        if self.retract and self.label is not None:
+            raise InvalidInputError("bad_field", "`retract` and `label` contradict each other. Send one.")
+        if not self.retract and self.label is None:
+            raise InvalidInputError("missing_field", "The feedback has no `label`. Add one, or `retract`.")
+        if self.id is None and self.text is None and self.values is None:
+            raise InvalidInputError("missing_field", "The feedback has no `id` and no `text`. Add either.")
+        return self
+
+
+class Ticket(_Schema):
+    """Proof that an entry is on its stream, with which to wait for the answer."""
+
+    id: str
+    """The id to give feedback on."""
+    entry: str
+    """The stream entry id."""
+
+
+class _Output(_Schema):
+    @classmethod
+    def from_fields(cls, flat: Mapping[str, str]) -> Self:
+        """Build one from the flat fields of its stream entry."""
+        return cls.model_validate(flat)
+
+
+class _Answer(_Output):
+    label: str
+    """The best label, or empty if the model abstains."""
+    confidence: float
+    """The estimated chance that `label` (or `guess`) is right, to four decimals."""
+    version: int
+    """The version of the model that answered. It rises whenever answers may change."""
+    reason: Reason | None = None
+    """Why `label` is empty."""
+    guess: str | None = None
+    """The best label, when the reason is `low_confidence`."""
+
+
+class Prediction(_Answer):
+    """The model's direct answer for a text."""
+
+    probabilities: dict[str, float]
+    """The chance of each label, highest first. Empty when there is nothing to go on."""
+
+
+class Result(_Answer):
+    """A worker's answer to a message: one entry of the `results` stream."""
+
+    id: str
+    """The message's id."""
+    entry: str | None = None
+    """The message's stream entry id, if it had an id of its own."""
+    conversation: str | None = None
+    role: Role | None = None
+    meta: str | None = None
+
+
+class Receipt(_Output):
+    """What feedback did: one entry of the `receipts` stream."""
+
+    entry: str
+    """The feedback's stream entry id."""
+    id: str
+    """The example's id, with which to relabel or retract it."""
+    outcome: Outcome
+    label: str
+    """The label learned or retracted. Empty if there was nothing to retract."""
+    version: int
+    """Every message sent from now on is classified at this version or a later one."""
+    now: str
+    """The label that this version gives the text. Empty if it abstains."""
+
+
+class Rejection(_Output):
+    """An entry that could not be handled: one entry of the `errors` stream."""
+
+    stream: str
+    """Where the entry came from."""
+    entry: str
+    """Its stream entry id."""
+    id: str
+    code: str
+    """The kind of problem, such as `missing_field` or `unknown_id`."""
+    detail: str
+    """The cause and the cure."""
+    replayable: bool = True
+    """Whether `input` is the whole entry, and not a shortened or escaped form of it."""
+    input: dict[str, str] = {}
+    """The entry's fields."""
+
+    @classmethod
+    def from_fields(cls, flat: Mapping[str, str]) -> Self:
+        given = {name.removeprefix("in:"): value for name, value in flat.items() if name.startswith("in:")}
+        return cls.model_validate({**flat, "input": given})
+
+
+class LabelMetrics(_Schema):
+    """How well one label is served."""
+
+    precision: float | None = None
+    """The share of its answers that were right. None if it was never served."""
+    recall: float | None = None
+    """The share of its messages that were found. None if no message had it."""
+    f1: float
+    support: int
+    """The answered messages that truly have this label."""
+
+
+class Metrics(_Output):
+    """Rolling scores of the labels that were served: one entry of the `metrics` stream."""
+
+    sample: str
+    """`all` is whatever people chose to label, which need not be typical of the traffic."""
+    support: int
+    """The labelled ids in the window that the model gave a label for."""
+    coverage: float | None = None
+    """The share of the window that the model gave a label for."""
+    accuracy: float | None = None
+    precision: float | None = None
+    """The mean over the labels that have one, as are `recall` and `f1`."""
+    recall: float | None = None
+    f1: float | None = None
+    labels: dict[str, LabelMetrics] = {}
+    """By case-folded label."""
+    confusion: dict[str, dict[str, int]] = {}
+    """True label → served label → count."""
+    version: int
+
+    def name_of(self, key: str) -> str:
+        """Return the shown spelling of a key of `labels`."""
+        return self._names.get(key, key)
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return {fields.label_key(name): name for true, row in self.confusion.items() for name in (true, *row)}
+
+    def to_flat(self) -> dict[str, Any]:
+        """Return its values under the names that its stream entry gives them."""
+        flat = self.model_dump(exclude_none=True)
+        for label, scores in flat.pop("labels").items():
+            flat |= {f"{name}:{label}": score for name, score in scores.items()}
+        return flat
+
+    def to_fields(self) -> dict[str, str]:
+        """Return the flat fields of its stream entry."""
+        return {
+            name: value if name == "sample" else _spell(value).decode()
+            for name, value in self.to_flat().items()
+        }
+
+    @classmethod
+    def from_fields(cls, flat: Mapping[str, str]) -> Self:
+        labels: dict[str, dict[str, str]] = {}
+        for field, score in flat.items():
+            name, _, label = field.partition(":")
+            if label and name in LabelMetrics.model_fields:
+                labels.setdefault(label, {})[name] = score
+        confusion = msgspec.json.decode(flat["confusion"])
+        return cls.model_validate({**flat, "labels": labels, "confusion": confusion})
