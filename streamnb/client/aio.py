@@ -1,0 +1,85 @@
+"""The asyncio client."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from typing import Any, Self
+
+from streamnb.client.direct import DirectClassifier
+from streamnb.client.operations import TIMEOUT, Operations, Published
+from streamnb.config import Recipe, Settings
+from streamnb.schemas import Feedback, Message, Metrics, Prediction, Receipt, Rejection, Result, Ticket
+from streamnb.store.connection import AsyncConnection, Connection
+
+
+class AsyncClient:
+    """`Client` for asyncio: the same methods, awaited. Use it from one event loop."""
+
+    def __init__(self, url: str | None = None, model: str | None = None) -> None:
+        settings = Settings.load(redis_url=url, model=model)
+        self.model = settings.model
+        self._connection = AsyncConnection(settings.url)
+        self._perform = self._connection.perform
+        self._plans = Operations(settings.model, self._connection.address.block_ms)
+        # Loading a model and scoring are work for the processor, so they run on a thread.
+        self._thread_connection = Connection(settings.url)
+        self._direct = DirectClassifier(self._thread_connection, self._plans)
+
+    async def init(self, recipe: Recipe | None = None) -> bool:
+        return await self._perform(self._plans.init(recipe))
+
+    async def send(self, text: str | None = None, **fields: Any) -> Ticket:
+        return (await self.send_many([Message.parse({"text": text, **fields})]))[0]
+
+    async def send_many(self, messages: Iterable[str | Message]) -> list[Ticket]:
+        return await self._perform(self._plans.send(messages))
+
+    async def result(self, ticket: Ticket, timeout: float = TIMEOUT) -> Result:
+        return await self._perform(self._plans.answer(Result, ticket, timeout))
+
+    async def results(self, tickets: Iterable[Ticket], timeout: float = TIMEOUT) -> list[Result | Rejection]:
+        return await self._perform(self._plans.answers(Result, tickets, timeout))
+
+    async def feedback(self, id: str | None = None, label: str | None = None, **fields: Any) -> Ticket:
+        return (await self.feedback_many([Feedback.parse({"id": id, "label": label, **fields})]))[0]
+
+    async def feedback_many(self, feedback: Iterable[Feedback]) -> list[Ticket]:
+        return await self._perform(self._plans.feedback(feedback))
+
+    async def retract(self, id: str) -> Ticket:
+        return await self.feedback(id, retract=True)
+
+    async def receipt(self, ticket: Ticket, timeout: float = TIMEOUT) -> Receipt:
+        return await self._perform(self._plans.answer(Receipt, ticket, timeout))
+
+    async def receipts(
+        self, tickets: Iterable[Ticket], timeout: float = TIMEOUT
+    ) -> list[Receipt | Rejection]:
+        return await self._perform(self._plans.answers(Receipt, tickets, timeout))
+
+    async def classify(self, text: str) -> Prediction:
+        return (await self.classify_many([text]))[0]
+
+    async def classify_many(self, texts: Iterable[str]) -> list[Prediction]:
+        return await asyncio.to_thread(self._direct.classify, texts)
+
+    async def metrics(self) -> Metrics | None:
+        return await self._perform(self._plans.metrics())
+
+    async def follow(
+        self, kind: type[Published], after: str | None = None
+    ) -> AsyncIterator[tuple[str, Published]]:
+        """As `Client.follow`, except that "new" counts from the first step of the loop."""
+        positions = await self._perform(self._plans.start_following(kind, after))
+        while True:
+            for item in await self._perform(self._plans.follow_on(kind, positions)):
+                yield item
+
+    async def close(self) -> None:
+        self._thread_connection.close()
+        await self._connection.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

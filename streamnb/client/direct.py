@@ -1,0 +1,36 @@
+"""Classifies in the caller's process, from a copy of the stored model."""
+
+import threading
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from streamnb.client.operations import Operations
+from streamnb.fields import check_texts, several
+from streamnb.schemas import Prediction
+from streamnb.store.connection import Connection
+
+if TYPE_CHECKING:
+    from streamnb.store.replica import Replica
+
+
+class DirectClassifier:
+    def __init__(self, connection: Connection, operations: Operations) -> None:
+        self._connection = connection
+        self._operations = operations
+        self._lock = threading.Lock()
+
+    @cached_property
+    def _replica(self) -> "Replica":
+        from streamnb.store.replica import Replica  # It brings in Numba.
+
+        return Replica(self._connection, self._operations.model)
+
+    def classify(self, texts: Iterable[str]) -> list[Prediction]:
+        batch = list(several(texts))
+        check_texts("text", batch)
+        self._connection.perform(self._operations.require_model())
+        with self._lock:
+            self._replica.sync()
+            scores, version = self._replica.counts.score(batch, probabilities=True), self._replica.version
+        return scores.predictions(version)

@@ -1,0 +1,97 @@
+"""What the clients do, written once as plans that either of them can perform."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from streamnb.config import Recipe, recipe_for
+from streamnb.errors import InvalidInputError
+from streamnb.fields import FEEDBACK_PREFIX, several
+from streamnb.schemas import Feedback, Message, Metrics, Receipt, Rejection, Result, Ticket
+from streamnb.store import streams
+from streamnb.store.commands import Plan
+from streamnb.store.keys import Keys
+from streamnb.store.models import ensure_model, require_model
+
+Answer = TypeVar("Answer", Result, Receipt)
+Published = TypeVar("Published", Result, Receipt, Metrics, Rejection)
+
+TIMEOUT = 30.0
+"""Long enough for a worker that is starting for the first time, or taking over from a dead one."""
+
+STREAM_OF = {Result: "results", Receipt: "receipts", Metrics: "metrics", Rejection: "errors"}
+_ENTRIES_PER_WRITE = 1_000
+
+
+class Operations:
+    def __init__(self, model: str, block_ms: int) -> None:
+        self.model = model
+        self._keys = Keys(model)
+        self._block_ms = block_ms
+        self._model_exists = False
+
+    def init(self, recipe: Recipe | None) -> Plan[bool]:
+        outcome = yield from ensure_model(self.model, recipe or recipe_for(self.model), replace=bool(recipe))
+        return outcome != "kept"
+
+    def require_model(self) -> Plan[None]:
+        if not self._model_exists:
+            yield from require_model(self.model)
+            self._model_exists = True
+
+    def send(self, messages: Iterable[str | Message]) -> Plan[list[Ticket]]:
+        checked = [
+            item if isinstance(item, Message) else Message.parse({"text": item}) for item in several(messages)
+        ]
+        return self._append(self._keys.messages, checked, "")
+
+    def feedback(self, feedback: Iterable[Feedback]) -> Plan[list[Ticket]]:
+        checked = [item if isinstance(item, Feedback) else Feedback.parse(item) for item in several(feedback)]
+        return self._append(self._keys.feedback, checked, FEEDBACK_PREFIX)
+
+    def answers(
+        self, kind: type[Answer], tickets: Iterable[Ticket], timeout: float
+    ) -> Plan[list[Answer | Rejection]]:
+        source = "messages" if kind is Result else "feedback"
+        entries = [ticket.entry for ticket in tickets]
+        answers = yield from streams.await_answers(self._keys, source, entries, timeout, self._block_ms)
+        return [
+            Rejection.from_fields(fields) if stream == self._keys.errors else kind.from_fields(fields)
+            for stream, _, fields in answers
+        ]
+
+    def answer(self, kind: type[Answer], ticket: Ticket, timeout: float) -> Plan[Answer]:
+        [answer] = yield from self.answers(kind, [ticket], timeout)
+        if isinstance(answer, Rejection):
+            raise InvalidInputError(answer.code, answer.detail)
+        return answer
+
+    def metrics(self) -> Plan[Metrics | None]:
+        yield from self.require_model()
+        entries = yield from streams.latest(self._keys.metrics)
+        return Metrics.from_fields(entries[0].fields) if entries else None
+
+    def start_following(self, kind: type[Published], after: str | None) -> Plan[dict[str, str]]:
+        yield from self.require_model()
+        stream = self._keys.stream(STREAM_OF[kind])
+        if after is None:
+            entries = yield from streams.latest(stream)
+            after = entries[0].position if entries else "0"
+        return {stream: after}
+
+    def follow_on(
+        self, kind: type[Published], positions: dict[str, str]
+    ) -> Plan[list[tuple[str, Published]]]:
+        entries = yield from streams.read_on(positions, self._block_ms)
+        return [(entry.position, kind.from_fields(entry.fields)) for entry in entries]
+
+    def _append(self, stream: str, items: Sequence[Message | Feedback], id_prefix: str) -> Plan[list[Ticket]]:
+        yield from self.require_model()
+        entries: list[str] = []
+        remaining = iter(items)
+        while some := list(islice(remaining, _ENTRIES_PER_WRITE)):
+            entries += yield from streams.append(stream, (item.to_fields() for item in some))
+        return [
+            Ticket(id=item.id or id_prefix + entry, entry=entry)
+            for item, entry in zip(items, entries, strict=True)
+        ]

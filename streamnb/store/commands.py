@@ -1,0 +1,52 @@
+"""Commands as plain data, and helpers for raw replies."""
+
+import re
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import chain
+from typing import Any, TypeVar
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+Command = tuple[str | bytes | int, ...]
+
+Plan = Generator[Sequence[Command], list[Any], T]
+"""An operation that yields commands and is sent their replies, so sync and async code can share it."""
+
+RawEntry = tuple[bytes, list[bytes]]
+"""A stream entry as Redis gives it: its id, then names and values in turn."""
+
+
+def script(name: str, keys: Sequence[str], *args: str | bytes | int) -> Command:
+    # EVAL costs a few microseconds more than EVALSHA, and works after a restart or a flush, even
+    # in the middle of a pipeline.
+    return ("EVAL", _source(name), len(keys), *keys, *args)
+
+
+@cache
+def _source(name: str) -> bytes:
+    folder = files(__package__) / "lua"
+    source = (folder / f"{name}.lua").read_text("utf-8")
+    source = re.sub(r"(?m)^--@include (\S+)$", lambda match: (folder / match[1]).read_text("utf-8"), source)
+    return re.sub(r"(?m)^\s*(--.*\n)?", "", source).encode()
+
+
+def to_dict(flat: Sequence[T]) -> dict[T, T]:
+    return dict(zip(flat[::2], flat[1::2], strict=True))
+
+
+def to_text_dict(flat: Sequence[bytes]) -> dict[str, str]:
+    return to_dict([item.decode(errors="backslashreplace") for item in flat])
+
+
+def flatten(mapping: Mapping[K, T]) -> list[K | T]:
+    pairs: Iterable[tuple[K | T, K | T]] = mapping.items()
+    return list(chain.from_iterable(pairs))
+
+
+def entry_order(entry: str) -> tuple[int, int]:
+    """Return a stream entry id as its milliseconds and its sequence number, which sort rightly."""
+    milliseconds, _, sequence = entry.partition("-")
+    return int(milliseconds), int(sequence or 0)

@@ -1,0 +1,34 @@
+"""The name of every key. The braces keep a model's keys in one cluster slot."""
+
+GROUP = "streamnb"
+"""The workers' consumer group on `messages`."""
+
+STREAMS = ("messages", "results", "feedback", "receipts", "metrics", "errors")
+
+
+class Keys:
+    def __init__(self, model: str) -> None:
+        self.prefix = f"streamnb:{{{model}}}:"
+        self.messages, self.results, self.feedback, self.receipts, self.metrics, self.errors = (
+            self.stream(name) for name in STREAMS
+        )
+        # The rest are private. docs/architecture.md says what each holds.
+        self.model = self.prefix + "model"
+        self.labels = self.prefix + "labels"
+        self.ledger = self.prefix + "ledger"
+        self.log = self.prefix + "log"
+        self.window = self.prefix + "window:all"
+        self.parked = self.prefix + "parked"
+        self.lease = self.prefix + "lease"
+        self.served = self.prefix + "served"
+        self.ids = self.prefix + "ids"
+
+    def stream(self, name: str) -> str:
+        return self.prefix + name
+
+    def counts(self, label_key: str) -> str:
+        return f"{self.prefix}counts:{label_key}"
+
+    @staticmethod
+    def model_of(key: str) -> str:
+        return key[key.index("{") + 1 : key.index("}")]

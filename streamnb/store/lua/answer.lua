@@ -1,0 +1,69 @@
+-- Acknowledge a batch of messages and publish their answers, as one step.
+--
+-- KEYS[1..6]  model, messages, results, errors, served, ids
+-- ARGV[1]     consumer group
+-- ARGV[2]     the claims token from before the batch was read, or ""
+-- ARGV[3]     model version
+-- ARGV[4]     JSON: entry ids, ascending
+-- ARGV[5]     JSON: their labels
+-- ARGV[6]     JSON: [confidences, own ids, [[field, values]...], [[entry id, error fields]...]]
+--
+-- Returns nothing. Fails with WRONGTYPE before any write.
+--@include checks.lua
+--@include sortable.lua
+local model, messages, results, errors, served, ids = unpack(KEYS)
+local group, claims, version = ARGV[1], ARGV[2], ARGV[3]
+local entries, labels = cjson.decode(ARGV[4]), cjson.decode(ARGV[5])
+local confidences, own_ids, optional, rejections = unpack(cjson.decode(ARGV[6]))
+local call, null = redis.call, cjson.null
+
+expect("stream", 2, 4)
+expect("zset", 5, 5)
+expect("hash", 6, 6)
+
+-- XACK succeeds once per entry, but for many entries it gives only a count. While the token stands,
+-- nobody else has been given these, so one XACK will do.
+local undisputed = call("HGET", model, "claims") == claims
+if undisputed and #entries > 0 then
+  call("XACK", messages, group, unpack(entries))
+  call("ZADD", served, 0, sortable(entries[#entries]) .. "[" .. ARGV[4] .. "," .. ARGV[5] .. "]")
+end
+
+local earlier = {}
+if #own_ids > 0 then
+  local asked = {}
+  for i = 1, #own_ids do asked[i] = own_ids[i] ~= null and own_ids[i] or "" end
+  earlier = call("HMGET", ids, unpack(asked))
+end
+
+local latest, extra = {}, {}
+for i = 1, #entries do
+  local entry = entries[i]
+  if undisputed or call("XACK", messages, group, entry) == 1 then
+    local id, size = entry, 0
+    if own_ids[i] and own_ids[i] ~= null then
+      id, size, extra[1], extra[2] = own_ids[i], 2, "entry", entry
+      -- Batches finish in any order, and the highest entry is the latest edit.
+      if not earlier[i] or sortable(earlier[i]) < sortable(entry) then
+        local count = #latest
+        latest[count + 1], latest[count + 2] = id, entry
+      end
+    end
+    for column = 1, #optional do
+      local value = optional[column][2][i]
+      if value ~= null then
+        size, extra[size + 1], extra[size + 2] = size + 2, optional[column][1], value
+      end
+    end
+    call("XADD", results, "*", "id", id, "label", labels[i], "confidence", confidences[i], "version", version,
+      unpack(extra, 1, size))
+    if not undisputed then
+      call("ZADD", served, 0, sortable(entry) .. cjson.encode({ { entry }, { labels[i] } }))
+    end
+  end
+end
+in_slices("HSET", ids, latest)
+
+for _, rejected in ipairs(rejections) do
+  if call("XACK", messages, group, rejected[1]) == 1 then call("XADD", errors, "*", unpack(rejected[2])) end
+end

@@ -1,0 +1,16 @@
+-- Redis does not roll back a failed script, so scripts check their keys before the first write.
+local function expect(kind, first, last)
+  for i = first, last do
+    local found = redis.call("TYPE", KEYS[i]).ok
+    if found ~= kind and found ~= "none" then
+      error({ err = "WRONGTYPE " .. KEYS[i] .. " is a " .. found .. ", not a " .. kind })
+    end
+  end
+end
+
+-- unpack takes fewer than 8,000 values. The slice is even, to keep names with their values.
+local function in_slices(command, key, values)
+  for first = 1, #values, 4000 do
+    redis.call(command, key, unpack(values, first, math.min(first + 3999, #values)))
+  end
+end

@@ -1,0 +1,34 @@
+-- Create a model and its consumer group, where they are missing.
+--
+-- KEYS[1..5]  model, messages, ledger, labels, log
+-- ARGV[1]     consumer group
+-- ARGV[2]     a fresh token
+-- ARGV[3..5]  format version, features version, recipe
+-- ARGV[6]     1 to replace the recipe of a model that has no examples
+--
+-- Returns "created", "replaced", "kept", or "remains" if only part of a model is there.
+local model, messages, ledger, labels, log = unpack(KEYS)
+local group, token, format, features, recipe, replace = unpack(ARGV)
+
+local exists = redis.call("HEXISTS", model, "head") == 1
+local taught = redis.call("EXISTS", ledger, labels) > 0
+if taught and not exists then return "remains" end
+
+-- From 0, or a backlog would be skipped.
+local made = redis.pcall("XGROUP", "CREATE", messages, group, "0", "MKSTREAM")
+if made.err and not string.find(made.err, "BUSYGROUP") then return made end
+if not (made.err and exists) then redis.call("HSET", model, "claims", token) end
+
+if not exists then
+  redis.call("DEL", log)
+  redis.call("HSET", model, "format", format, "features", features, "recipe", recipe, "head", token,
+    "version", 0, "position", 0, "cursor", "0-0")
+  return "created"
+end
+if replace == "1" and not taught and redis.call("HGET", model, "recipe") ~= recipe then
+  -- The log does not lead to this head, so every worker loads the model afresh.
+  redis.call("HSET", model, "format", format, "features", features, "recipe", recipe, "head", token)
+  redis.call("HINCRBY", model, "version", 1)
+  return "replaced"
+end
+return "kept"

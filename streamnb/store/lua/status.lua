@@ -1,0 +1,33 @@
+-- Report how far the workers have got.
+--
+-- KEYS[1..4]  model, messages, feedback, parked
+-- ARGV[1]     consumer group
+--
+-- Returns the fields of Status in status.py. Fails with NOMODEL or NOGROUP.
+--@include fields.lua
+local model, messages, feedback, parked = unpack(KEYS)
+
+local function id_of_first(entries) return entries[1] and entries[1][1] or "" end
+
+local head, claims, cursor = unpack(redis.call("HMGET", model, "head", "claims", "cursor"))
+if not head then return redis.error_reply("NOMODEL the model is gone") end
+
+local oldest = redis.call("XPENDING", messages, ARGV[1])[2]
+local group
+for _, flat in ipairs(redis.call("XINFO", "GROUPS", messages)) do
+  local candidate = by_name(flat)
+  if candidate.name == ARGV[1] then group = candidate end
+end
+local delivered = group["last-delivered-id"]
+
+return {
+  head,
+  claims,
+  delivered,
+  group.lag and string.format("%d", group.lag) or "",
+  oldest or id_of_first(redis.call("XRANGE", messages, "(" .. delivered, "+", "COUNT", 1)),
+  id_of_first(redis.call("XREVRANGE", messages, "+", "-", "COUNT", 1)),
+  cursor,
+  id_of_first(redis.call("XRANGE", feedback, "(" .. cursor, "+", "COUNT", 1)),
+  redis.call("EXISTS", parked),
+}

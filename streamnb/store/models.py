@@ -1,0 +1,103 @@
+"""Creates, finds and deletes stored models."""
+
+import secrets
+from collections.abc import Mapping
+
+from pydantic import ValidationError
+
+from streamnb.config import DEFAULT_MODEL, FEATURES_VERSION, Recipe, recipe_for
+from streamnb.errors import ModelExistsError, UnknownModelError, UnusableModelError
+from streamnb.store.commands import Plan, script, to_text_dict
+from streamnb.store.keys import GROUP, Keys
+
+FORMAT_VERSION = 1
+"""The layout of a model's keys. Raising it takes a migration from every earlier one."""
+
+
+def new_token() -> str:
+    """Return a value that never comes back, as a number would after a failover or a restore."""
+    return secrets.token_hex(8)
+
+
+def ensure_model(model: str, recipe: Recipe, *, replace: bool = False) -> Plan[str]:
+    """Make sure that a model and its consumer group exist. Return `created`, `replaced` or `kept`.
+
+    With `replace`, a model that has no examples takes the recipe, and one that has any must have it.
+    """
+    keys = Keys(model)
+    [reply] = yield [
+        script(
+            "ensure_model",
+            [keys.model, keys.messages, keys.ledger, keys.labels, keys.log],
+            *(GROUP, new_token(), FORMAT_VERSION, FEATURES_VERSION, recipe.model_dump_json(), int(replace)),
+        )
+    ]
+    outcome: str = reply.decode()
+    if outcome == "remains":
+        raise damaged(model, "its recipe is gone, but some of its examples are not")
+    if outcome == "kept" and replace and recipe != (yield from find_recipe(model)):
+        raise ModelExistsError(
+            f"The model `{model}` has examples, and another recipe. Choose a new name with --model."
+        )
+    return outcome
+
+
+def find_recipe(model: str) -> Plan[Recipe | None]:
+    [stored] = yield [("HGETALL", Keys(model).model)]
+    return read_recipe(model, to_text_dict(stored)) if stored else None
+
+
+def require_model(model: str) -> Plan[None]:
+    """Refuse a name that is not stored, so that a typo does not queue messages that nobody reads."""
+    if (yield from find_recipe(model)):
+        return
+    if model != DEFAULT_MODEL:
+        raise unknown_model(model, (yield from list_models()))
+    yield from ensure_model(model, recipe_for(model))
+
+
+def list_models() -> Plan[list[str]]:
+    keys = yield from _scan(Keys("*").model)
+    names = {Keys.model_of(key) for key in keys if key == Keys(Keys.model_of(key)).model}
+    return sorted(names | {DEFAULT_MODEL})
+
+
+def delete_model(model: str) -> Plan[None]:
+    if keys := (yield from _scan(Keys(model).prefix + "*")):
+        yield [("UNLINK", *keys)]
+
+
+def read_recipe(model: str, stored: Mapping[str, str]) -> Recipe:
+    """Return the recipe in a model's hash, if this release reads text as the model's maker did."""
+    newer = f"The model `{model}` was stored by another release of streamnb ({{}}). Upgrade streamnb."
+    for name, ours in (("format", FORMAT_VERSION), ("features", FEATURES_VERSION)):
+        if stored.get(name) != str(ours):
+            raise UnusableModelError(newer.format(f"{name} version {stored.get(name)}, not {ours}"))
+    try:
+        return Recipe.model_validate_json(stored["recipe"])
+    except ValidationError:
+        raise UnusableModelError(newer.format("its recipe has settings that this one lacks")) from None
+
+
+def unknown_model(model: str, known: list[str]) -> UnknownModelError:
+    return UnknownModelError(
+        f"There is no model `{model}`. Choose one of {', '.join(known)}, "
+        f"or make it with `streamnb init --model {model}`."
+    )
+
+
+def damaged(model: str, cause: str) -> UnusableModelError:
+    return UnusableModelError(
+        f"The model `{model}` is damaged: {cause}. Restore Redis from a backup, or train a new model, "
+        "and set Redis's maxmemory-policy to noeviction."
+    )
+
+
+def _scan(pattern: str) -> Plan[list[str]]:
+    keys: list[str] = []
+    cursor = b"0"
+    while True:
+        [(cursor, page)] = yield [("SCAN", cursor, "MATCH", pattern, "COUNT", 5_000)]
+        keys += (key.decode(errors="replace") for key in page)
+        if int(cursor) == 0:
+            return keys

@@ -1,0 +1,45 @@
+"""How far the workers have got with a model's streams."""
+
+from typing import Any, NamedTuple, Self
+
+from streamnb.store.commands import Command, entry_order, script
+from streamnb.store.keys import GROUP, Keys
+
+
+class Status(NamedTuple):
+    head: str
+    """Replaced by every commit of learning."""
+    claims: str
+    """Replaced whenever pending messages change hands."""
+    delivered: str
+    """The last message that was handed to a worker."""
+    unread: str
+    """How many messages follow it. Empty if Redis cannot tell."""
+    oldest_unanswered: str
+    """Empty if every message is answered."""
+    newest_message: str
+    cursor: str
+    """The last feedback that was taken up."""
+    next_feedback: str
+    """Empty if there is none."""
+    parked: bool
+    """Whether any feedback waits for its message."""
+
+    @staticmethod
+    def command(keys: Keys) -> Command:
+        return script("status", [keys.model, keys.messages, keys.feedback, keys.parked], GROUP)
+
+    @classmethod
+    def from_reply(cls, reply: list[Any]) -> Self:
+        return cls._make([*map(bytes.decode, reply[:-1]), bool(reply[-1])])
+
+    @property
+    def has_feedback(self) -> bool:
+        return bool(self.next_feedback or self.parked)
+
+    @property
+    def is_drained(self) -> bool:
+        return not (self.oldest_unanswered or self.has_feedback)
+
+    def has_answered_up_to(self, entry: str) -> bool:
+        return not self.oldest_unanswered or entry_order(self.oldest_unanswered) > entry_order(entry)

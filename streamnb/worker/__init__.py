@@ -1,0 +1,1 @@
+"""The loops that answer messages and learn from feedback."""

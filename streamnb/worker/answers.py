@@ -1,0 +1,63 @@
+"""Turns a batch of raw messages into answers, a column at a time."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from streamnb.errors import InvalidInputError
+from streamnb.fields import MESSAGE_FIELDS, Column, RawColumn, decode_messages
+from streamnb.model.counts import Counts
+from streamnb.store.commands import RawEntry, to_dict
+from streamnb.store.inbox import Answers
+from streamnb.store.rejections import rejection
+
+_KNOWN = {name.encode(): name for name in MESSAGE_FIELDS}
+_ECHOED = ("conversation", "role", "meta")
+
+
+def answer(entries: Sequence[RawEntry], counts: Counts, version: int) -> Answers:
+    rejections = {}
+    try:
+        columns = _decode(entries)
+    except InvalidInputError:
+        rejections = _find_bad(entries)
+        entries = [entry for entry in entries if entry[0].decode() not in rejections]
+        columns = _decode(entries)
+    scores = counts.score(cast(list[str], columns["text"]))
+    labels = scores.labels()
+    optional = {name: columns[name] for name in _ECHOED if name in columns}
+    if "" in labels:
+        optional |= {"reason": scores.reasons(), "guess": scores.guesses()}
+    ids = [entry.decode() for entry, _ in entries]
+    return Answers(ids, columns.get("id", ()), labels, scores.confidences(), optional, version, rejections)
+
+
+def _decode(entries: Sequence[RawEntry]) -> dict[str, Column]:
+    rows = [flat for _, flat in entries]
+    if not all(rows):
+        raise InvalidInputError(
+            "deleted", "The message was deleted or trimmed before it was answered. Send it again."
+        )
+    return decode_messages(_columns(rows), len(rows))
+
+
+def _columns(rows: Sequence[list[bytes]]) -> dict[str, RawColumn]:
+    # One producer's entries have the same fields in the same order, and need no dict each.
+    if len(set(map(len, rows))) == 1:
+        by_position = list(zip(*rows, strict=True))
+        if all(names.count(names[0]) == len(rows) for names in by_position[::2]):
+            named = zip(rows[0][::2], by_position[1::2], strict=True)
+            return {_KNOWN[name]: column for name, column in named if name in _KNOWN}
+    messages = list(map(to_dict, rows))
+    present = _KNOWN.keys() & set().union(*messages)
+    return {_KNOWN[name]: [message.get(name) for message in messages] for name in present}
+
+
+def _find_bad(entries: Sequence[RawEntry]) -> dict[str, list[str]]:
+    rejections = {}
+    for raw_id, flat in entries:
+        try:
+            _decode([(raw_id, flat)])
+        except InvalidInputError as error:
+            entry = raw_id.decode()
+            rejections[entry] = rejection("messages", entry, entry, flat, error)
+    return rejections

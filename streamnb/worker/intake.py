@@ -1,0 +1,121 @@
+"""Takes feedback from the stream in order, and parks what must wait for its message."""
+
+from collections import deque
+from typing import NamedTuple
+
+from streamnb.errors import InvalidInputError
+from streamnb.fields import FEEDBACK_PREFIX, RESERVED_PREFIXES, decode
+from streamnb.schemas import Feedback
+from streamnb.store.commands import RawEntry, entry_order, flatten, to_dict
+from streamnb.store.connection import Connection
+from streamnb.store.keys import Keys
+from streamnb.store.ledger import Ledger, Progress
+from streamnb.store.records import Waiting
+from streamnb.store.rejections import rejection
+from streamnb.store.replica import Replica
+from streamnb.store.served import find_served
+from streamnb.worker.draft import Draft, Effect
+
+_KNOWN = {name.encode(): name for name in Feedback.model_fields}
+
+
+class Applied(NamedTuple):
+    entry: str
+    id: str
+    effect: Effect
+
+
+class _Parsed(NamedTuple):
+    id: str
+    fields: dict[str, str]
+    feedback: Feedback
+
+
+class Intake:
+    """One commit's worth of feedback. Building it reads from Redis, and writes nothing."""
+
+    def __init__(
+        self, connection: Connection, ledger: Ledger, replica: Replica, progress: Progress, count: int
+    ) -> None:
+        self.progress = progress
+        self.applied: list[Applied] = []
+        self.errors: list[list[str]] = []
+        self.parked: dict[str, list[Waiting]] = {}
+        """The queues that have changed."""
+        self.taken = 0
+
+        entries, self._status = ledger.read_feedback(progress.cursor, count)
+        parsed = list(map(_parse, entries))
+        revisited = ledger.some_parked(count) if self._status.parked else {}
+        ids = {item.id for item in parsed if isinstance(item, _Parsed)}
+        stored = {**ledger.parked(ids, replica.head), **revisited} if self._status.parked else {}
+        ids.update(revisited)
+        self._queues = {example_id: deque(queue) for example_id, queue in stored.items()}
+        message_ids = [example_id for example_id in ids if not example_id.startswith(RESERVED_PREFIXES)]
+        self._messages = find_served(connection, Keys(replica.model), message_ids, self._status)
+        self.draft = Draft(replica.counts, ledger.examples(ids, replica.head))
+
+        for example_id in sorted(revisited, key=lambda example_id: revisited[example_id][0].order):
+            self._release(example_id)
+        for entry, item in zip(entries, parsed, strict=True):
+            if self.draft.is_full:
+                break
+            self._take(entry, item)
+        for example_id, queue in self._queues.items():
+            if list(queue) != stored.get(example_id, []):
+                self.parked[example_id] = list(queue)
+
+    def _take(self, raw: RawEntry, item: _Parsed | InvalidInputError) -> None:
+        entry, order = raw[0].decode(), self.progress.order + 1
+        self.progress = Progress(entry, order, self.progress.confusion)
+        self.taken += 1
+        if isinstance(item, InvalidInputError):
+            self.errors.append(rejection("feedback", entry, FEEDBACK_PREFIX + entry, raw[1], item))
+            return
+        waiting = Waiting(entry, item.fields, order, self._status.newest_message or "0-0")
+        if self._queues.get(item.id) or self._must_wait(item.id, waiting, item.feedback):
+            self._queues.setdefault(item.id, deque()).append(waiting)
+            self._release(item.id)
+        else:
+            self._apply(item.id, waiting, item.feedback)
+
+    def _release(self, example_id: str) -> None:
+        queue = self._queues[example_id]
+        while queue and not self.draft.is_full:
+            feedback = Feedback.parse(queue[0].fields)
+            if self._must_wait(example_id, queue[0], feedback):
+                return
+            self._apply(example_id, queue.popleft(), feedback)
+
+    def _must_wait(self, example_id: str, waiting: Waiting, feedback: Feedback) -> bool:
+        message = self._messages.get(example_id)
+        if (
+            feedback.retract
+            or example_id.startswith(RESERVED_PREFIXES)
+            or (message and not message.superseded)
+        ):
+            return False
+        return not self._status.has_answered_up_to(waiting.mark)
+
+    def _apply(self, example_id: str, waiting: Waiting, feedback: Feedback) -> None:
+        at, message = entry_order(waiting.entry)[0], self._messages.get(example_id)
+        try:
+            effect = self.draft.apply(example_id, feedback, at, waiting.order, message)
+        except InvalidInputError as error:
+            given = [part.encode() for part in flatten(waiting.fields)]
+            self.errors.append(rejection("feedback", waiting.entry, example_id, given, error))
+        else:
+            self.applied.append(Applied(waiting.entry, example_id, effect))
+
+
+def _parse(raw: RawEntry) -> _Parsed | InvalidInputError:
+    try:
+        fields = {
+            _KNOWN[name]: decode(_KNOWN[name], [value])[0] or ""
+            for name, value in to_dict(raw[1]).items()
+            if name in _KNOWN
+        }
+        feedback = Feedback.parse(fields)
+    except InvalidInputError as error:
+        return error
+    return _Parsed(feedback.id or FEEDBACK_PREFIX + raw[0].decode(), fields, feedback)

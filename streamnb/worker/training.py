@@ -1,0 +1,69 @@
+"""Learns the rows of a training file, through the same learner as feedback but without the stream."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from itertools import islice
+from typing import NamedTuple
+
+from streamnb.errors import InvalidInputError
+from streamnb.fields import ROW_PREFIX
+from streamnb.schemas import Feedback, Outcome
+from streamnb.worker.draft import Draft
+from streamnb.worker.learner import Learner
+
+_MOST_ROWS = 500
+_PAUSE = 0.002
+
+
+class _Row(NamedTuple):
+    line: int
+    id: str
+    example: Feedback
+
+
+def train(
+    learner: Learner, examples: Iterable[tuple[int, Feedback]]
+) -> Iterator[tuple[int, Outcome | InvalidInputError]]:
+    """Learn one file's examples, given with their line numbers. Yield what became of each, once stored."""
+    rows = _named(examples)
+    waiting: deque[_Row] = deque()
+    while True:
+        waiting.extend(islice(rows, _MOST_ROWS - len(waiting)))
+        if not waiting:
+            return
+        # Live feedback goes first, so that a long file never holds up a correction.
+        learner.step()
+        outcomes = learner.ledger.in_turn(lambda: _commit_some(learner, waiting)) or []
+        if not outcomes:
+            time.sleep(_PAUSE)
+        for outcome in outcomes:
+            yield waiting.popleft().line, outcome
+
+
+def _named(examples: Iterable[tuple[int, Feedback]]) -> Iterator[_Row]:
+    """Name each row by its text and occurrence, never its label, so that a corrected file relabels."""
+    occurrences = Counter[str]()
+    for line, example in examples:
+        digest = blake2b((example.text or "").encode(), digest_size=12).hexdigest()
+        occurrences[digest] += 1
+        yield _Row(line, f"{ROW_PREFIX}{digest}:{occurrences[digest]}", example)
+
+
+def _commit_some(learner: Learner, rows: Iterable[_Row]) -> list[Outcome | InvalidInputError]:
+    progress = learner.begin()
+    replica = learner.replica
+    draft = Draft(replica.counts, learner.ledger.examples((row.id for row in rows), replica.head))
+    now = time.time_ns() // 1_000_000
+    outcomes: list[Outcome | InvalidInputError] = []
+    for row in rows:
+        try:
+            outcomes.append(draft.apply(row.id, row.example, now).outcome)
+        except InvalidInputError as error:
+            outcomes.append(error)
+        if draft.is_full:
+            break
+    if draft.lessons:
+        learner.commit(draft, progress)
+    return outcomes
