@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 
+from streamnb.errors import UnreadableFileError
 from streamnb.files.formats import read_rows
 from streamnb.files.rows import BadRow, Kind, Layout, Row
 from streamnb.files.source import Source
@@ -26,6 +27,20 @@ class Rows:
 
     def __iter__(self) -> Iterator[Row | BadRow]:
         return self._rows
+
+    def batches(self, most: int) -> Iterator[list[Row | BadRow]]:
+        """Yield the rows in lists. A row is never held back to wait for more input."""
+        batch = []
+        try:
+            for row in self._rows:
+                batch.append(row)
+                if len(batch) == most or self._source.may_block():
+                    yield batch
+                    batch = []
+        except UnreadableFileError:
+            yield batch
+            raise
+        yield batch
 
 
 @contextmanager

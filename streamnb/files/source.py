@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+import select
 import sys
 from collections import deque
 from collections.abc import Iterator
@@ -73,6 +74,13 @@ class Source:
     @property
     def position(self) -> int:
         return self._meter.count
+
+    def may_block(self) -> bool:
+        """Say whether the next line may be long in coming, as on a pipe that has gone quiet."""
+        if self.size is not None:
+            return False
+        # Windows cannot tell for a pipe.
+        return sys.platform == "win32" or not select.select([self._stream], [], [], 0)[0]
 
     def error(self, problem: str, line: int | None = None) -> UnreadableFileError:
         """Return an error that says where the problem is."""

@@ -1,0 +1,39 @@
+"""The `streamnb` command.
+
+Commands import what they need when they run, so that `--help` and `send` never wait for Numba.
+"""
+
+import io
+import sys
+
+import typer
+
+from streamnb.cli import demo, model, service, streams
+from streamnb.cli.output import note
+from streamnb.errors import StreamnbError
+
+app = typer.Typer(
+    help="Classify text from a Redis stream, and learn from feedback. Start with `streamnb demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+for command in (
+    *(demo.demo, model.init, service.worker),
+    *(streams.send, streams.feedback, streams.tail, streams.metrics),
+    *(model.learn, model.classify, service.url, service.stop),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="streamnb")
+    except StreamnbError as error:
+        note(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,84 @@
+"""The `demo` command."""
+
+import random
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from streamnb.cli.inputs import Refusals
+from streamnb.cli.options import Encoding, Json, LabelColumn, TextColumn
+from streamnb.cli.output import note
+from streamnb.errors import UnreadableFileError
+from streamnb.files import Kind, Layout, open_rows
+
+_BUILT_IN = Path(__file__).parent.parent / "demo" / "messages.jsonl"
+_SECONDS_ON_A_TERMINAL = 20
+
+
+def demo(
+    file: Annotated[str | None, Argument(help="Labelled messages to replay. `-` is standard input.")] = None,
+    seconds: Annotated[
+        float | None,
+        Option(min=0, max=86_400, help="Take at least this long. Default: 20 on a terminal, else 0."),
+    ] = None,
+    window: Annotated[
+        int | None,
+        Option(min=1, max=1_000_000, help="How many labels the metrics cover. Default: 1000 for a FILE."),
+    ] = None,
+    shuffle: Annotated[bool, Option("--shuffle", help="Mix the rows, for a file sorted by label.")] = False,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    encoding: Encoding = "utf-8",
+    redis_url: Annotated[
+        str | None,
+        Option(metavar="URL", help="The Redis to use. Default: $STREAMNB_REDIS_URL, or a temporary one."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Watch an empty model learn, live.
+
+    Each message is classified first, and then its true label is sent as feedback. The demo uses a
+    model of its own and deletes it afterwards.
+
+    \b
+    Examples:
+      streamnb demo
+      streamnb demo tickets.csv --shuffle
+    """
+    from streamnb.cli.demo_views import JsonView, LiveView, PlainView, Show
+    from streamnb.config import Recipe, Settings
+    from streamnb.demo.replay import replay, set_stage
+    from streamnb.schemas import Feedback
+
+    refusals = Refusals()
+    with open_rows(
+        file or str(_BUILT_IN), Kind.EXAMPLES, Layout(text_column, label_column, encoding)
+    ) as rows:
+        examples = [example for _, example in refusals.sift(rows.name, rows, Feedback.parse)]
+    if not examples:
+        raise UnreadableFileError("No row can be replayed. Correct what is reported above.")
+    if shuffle:
+        random.Random(0).shuffle(examples)
+    live = sys.stdout.isatty() and not as_json
+    if seconds is None:
+        seconds = _SECONDS_ON_A_TERMINAL if live else 0
+    # The built-in messages are few, so a shorter window is needed to leave the first guesses behind.
+    window = window or (Recipe().metrics_window if file else 100)
+
+    # However the demo is ended, its server and its model go with it.
+    for name in ("SIGTERM", "SIGHUP"):
+        signal.signal(getattr(signal, name, signal.SIGTERM), signal.default_int_handler)
+    with set_stage(Settings.load(redis_url=redis_url), window) as stage:
+        source = rows.name if file else "built-in support messages (model-labelled)"
+        show = Show(source, len(examples), window, refusals.count)
+        note(f"Replaying {source} through {stage.where}.")
+        with (
+            (JsonView if as_json else LiveView if live else PlainView)(show) as view,
+            suppress(KeyboardInterrupt),
+        ):
+            for played in replay(stage.client, examples, seconds):
+                view.add(played)

@@ -1,0 +1,76 @@
+"""Gathers a command's input from its arguments, a file or standard input, and reports bad rows."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import typer
+
+from streamnb.cli.output import counted, note
+from streamnb.errors import ConfigError, InvalidInputError
+from streamnb.files import BadRow, Kind, Layout, Row, open_rows
+
+T = TypeVar("T")
+Parse = Callable[[Mapping[str, Any]], T]
+
+_ROWS_AT_ONCE = 1_000
+_MOST_REPORTS = 50
+
+
+class Refusals:
+    """Reports the rows that cannot be used, so that the rest can go on."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def add(self, place: str, problem: object) -> None:
+        self.count += 1
+        if self.count <= _MOST_REPORTS:
+            note(f"{place}: {problem}")
+        elif self.count == _MOST_REPORTS + 1:
+            note("Further bad rows are counted, but not listed.")
+
+    def sift(self, name: str, rows: Iterable[Row | BadRow], parse: Parse[T]) -> Iterator[tuple[int, T]]:
+        """Yield the good rows, parsed, with their line numbers."""
+        for row in rows:
+            try:
+                if isinstance(row, BadRow):
+                    raise InvalidInputError("bad_field", row.problem)
+                yield row.line, parse(row.fields)
+            except InvalidInputError as error:
+                self.add(f"{name}, line {row.line}", error)
+
+    def fail_if_any(self) -> None:
+        if self.count:
+            note(f"Error: {counted(self.count, 'item')} refused. Correct and resend only those.")
+            raise typer.Exit(1)
+
+
+def gather(
+    typed: Sequence[Mapping[str, Any]],
+    file: str | None,
+    kind: Kind,
+    layout: Layout,
+    parse: Parse[T],
+    refusals: Refusals,
+) -> Iterator[list[T]]:
+    """Yield batches of what was typed as arguments, or else of the rows of a file or standard input."""
+    if typed and file:
+        raise ConfigError("Both arguments and --file were given. Use one or the other.")
+    if typed:
+        yield list(map(parse, typed))
+        return
+    with open_rows(file or standard_input(), kind, layout) as rows:
+        for batch in rows.batches(_ROWS_AT_ONCE):
+            yield [item for _, item in refusals.sift(rows.name, batch, parse)]
+
+
+def standard_input() -> str:
+    if sys.stdin and sys.stdin.isatty():
+        note("Reading from the keyboard. Press Ctrl-D to finish, or see --help.")
+    return "-"
+
+
+def given(**fields: object) -> dict[str, object]:
+    """Return the options that were used."""
+    return {name: value for name, value in fields.items() if value is not None and value is not False}

@@ -1,0 +1,81 @@
+"""The work of `learn`: reading files, showing progress and accounting for every row."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from streamnb.cli.inputs import Refusals
+from streamnb.cli.output import counted, printable, say
+from streamnb.cli.target import settle_on
+from streamnb.config import recipe_for
+from streamnb.errors import InvalidInputError, UnreadableFileError
+from streamnb.files import Kind, Layout, Rows, open_rows
+from streamnb.schemas import Feedback
+from streamnb.store.connection import Connection
+from streamnb.store.models import ensure_model
+from streamnb.store.replica import Replica
+from streamnb.worker.learner import Learner
+from streamnb.worker.training import train
+
+_ROWS_PER_REDRAW = 200
+
+
+def learn_files(
+    paths: Sequence[str], layout: Layout, redis_url: str | None, model: str | None, as_json: bool
+) -> None:
+    outcomes, refusals = Counter(learned=0, relabelled=0, unchanged=0), Refusals()
+    with ExitStack() as stack:
+        # All are opened first, so that one unreadable file stops the command before anything is learned.
+        files = [stack.enter_context(open_rows(path, Kind.EXAMPLES, layout)) for path in paths]
+        settings = settle_on(redis_url, model)
+        connection = stack.enter_context(closing(Connection(settings.url)))
+        connection.perform(ensure_model(settings.model, recipe_for(settings.model)))
+        replica = Replica(connection, settings.model)
+        learner = Learner(connection, replica)
+        with _progress_bar() as progress:
+            for rows in files:
+                outcomes.update(_learn_file(learner, rows, refusals, progress))
+        replica.sync()
+
+    total, labels = outcomes.total() + refusals.count, sorted(replica.counts.labels.values())
+    summary = {**outcomes, "refused": refusals.count}
+    state = {"model": settings.model, "version": replica.version, "labels": [label.name for label in labels]}
+    parts = ", ".join(f"{count:,} {outcome}" for outcome, count in summary.items() if count)
+    say(
+        {"rows": total, **summary, **state},
+        as_json,
+        f"{counted(total, 'row')}: {parts}. `{settings.model}` has {counted(len(labels), 'label')}.",
+    )
+    if not outcomes.total():
+        raise UnreadableFileError("No row could be learned. Correct what is reported above.")
+
+
+def _learn_file(learner: Learner, rows: Rows, refusals: Refusals, progress: Progress) -> Counter[str]:
+    outcomes = Counter[str]()
+    task = progress.add_task(printable(rows.name), total=rows.size, rows=0)
+    for done, (line, outcome) in enumerate(train(learner, refusals.sift(rows.name, rows, Feedback.parse))):
+        if isinstance(outcome, InvalidInputError):
+            refusals.add(f"{rows.name}, line {line}", outcome)
+        else:
+            outcomes[outcome] += 1
+        if done % _ROWS_PER_REDRAW == 0:
+            progress.update(task, completed=rows.position, rows=done)
+    return outcomes
+
+
+def _progress_bar() -> Progress:
+    console = Console(stderr=True)
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TextColumn("{task.fields[rows]:,} rows"),
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )

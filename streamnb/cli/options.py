@@ -1,0 +1,25 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+from typer import Option
+
+RedisUrl = Annotated[
+    str | None,
+    Option(metavar="URL", help="The Redis to use. Default: $STREAMNB_REDIS_URL, or a private local server."),
+]
+Model = Annotated[
+    str | None, Option(metavar="NAME", help="The model. Default: $STREAMNB_MODEL, or sentiment.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
+
+File = Annotated[
+    str | None,
+    Option("--file", metavar="FILE", help="Read this file. With nothing else given, standard input is read."),
+]
+TextColumn = Annotated[str | None, Option(metavar="NAME", help="The file's column that holds the text.")]
+LabelColumn = Annotated[str | None, Option(metavar="NAME", help="The file's column that holds the label.")]
+Encoding = Annotated[str, Option(metavar="NAME", help="The file's encoding.")]
+
+Wait = Annotated[bool, Option("--wait", help="Wait for a worker's answer, and print that.")]
+Timeout = Annotated[float, Option(metavar="SECONDS", min=0, help="How long --wait waits.")]

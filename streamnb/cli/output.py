@@ -1,0 +1,48 @@
+"""Prints for people or for programs. Users' text never gets to control the terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+Record = Mapping[str, Any]
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    r"""Spell out control characters, line breaks and changes of direction.
+
+    >>> print(printable("a\x1b[2J\nb"))
+    a\x1b[2J\nb
+    """
+    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def note(text: str) -> None:
+    """Tell the user something that is not part of the command's output."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def emit(records: Iterable[Record], as_json: bool, describe: Callable[[Record], str]) -> None:
+    """Print a line for each record."""
+    lines = map(json.dumps, records) if as_json else map(printable, map(describe, records))
+    sys.stdout.write("".join(f"{line}\n" for line in lines))
+    sys.stdout.flush()
+
+
+def say(record: Record, as_json: bool, sentence: str) -> None:
+    emit([record], as_json, lambda _: sentence)
+
+
+def verdict(answer: Record) -> str:
+    """Describe a result or a prediction."""
+    if answer["label"]:
+        return f"{answer['label']} {answer['confidence']:.4f}"
+    guess = f", best guess {answer['guess']} {answer['confidence']:.4f}" if answer.get("guess") else ""
+    return f"no label ({answer['reason']}{guess})"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

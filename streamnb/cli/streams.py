@@ -1,0 +1,176 @@
+"""Commands on the streams: `send`, `feedback`, `tail` and `metrics`."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from streamnb.cli.inputs import Refusals, gather, given
+from streamnb.cli.options import Encoding, File, Json, LabelColumn, Model, RedisUrl, TextColumn, Timeout, Wait
+from streamnb.cli.output import Record, emit, say, verdict
+from streamnb.errors import ConfigError
+from streamnb.files import Kind, Layout
+from streamnb.store.keys import STREAMS, Keys
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+
+def send(
+    texts: Annotated[list[str] | None, Argument(metavar="[TEXT]...", help="One message each.")] = None,
+    id: Annotated[str | None, Option(help="Your own id for the message. Sent again, it is an edit.")] = None,
+    conversation: Annotated[str | None, Option(help="The thread that it belongs to.")] = None,
+    author: Annotated[str | None, Option(help="Who wrote it.")] = None,
+    role: Annotated[str | None, Option(help="user, agent or bot.")] = None,
+    meta: Annotated[str | None, Option(help="Anything, to be copied to the result.")] = None,
+    wait: Wait = False,
+    timeout: Timeout = 30,
+    file: File = None,
+    text_column: TextColumn = None,
+    encoding: Encoding = "utf-8",
+    redis_url: RedisUrl = None,
+    model: Model = None,
+    as_json: Json = False,
+) -> None:
+    """Queue messages, and print their ids.
+
+    \b
+    Examples:
+      streamnb send --wait "Where is my parcel?"
+      streamnb send --id ticket-7 --conversation 42 "I was charged twice"
+      tail -f chat.log | streamnb send
+    """
+    from streamnb.cli.target import open_model
+    from streamnb.schemas import Message
+
+    if id is not None and len(texts or ()) != 1:
+        raise ConfigError("--id names one message. Give exactly one TEXT, or an `id` column in the file.")
+    shared = given(id=id, conversation=conversation, author=author, role=role, meta=meta)
+    typed = [{"text": text} for text in texts or ()]
+    layout, refusals = Layout(text_column, None, encoding), Refusals()
+    with open_model(redis_url, model) as (client, _):
+        for batch in gather(
+            typed, file, Kind.MESSAGES, layout, lambda row: Message.parse({**shared, **row}), refusals
+        ):
+            tickets = client.send_many(batch)
+            _print(client.results(tickets, timeout) if wait else tickets, as_json, _result, refusals)
+    refusals.fail_if_any()
+
+
+def feedback(
+    id: Annotated[str | None, Option(help="The message or example that it is about.")] = None,
+    label: Annotated[str | None, Option(help="The right label.")] = None,
+    text: Annotated[str | None, Option(help="The text to learn. Default: that of the message.")] = None,
+    retract: Annotated[bool, Option("--retract", help="Unlearn the id.")] = False,
+    weight: Annotated[int | None, Option(help="How many examples it counts as.")] = None,
+    by: Annotated[str | None, Option(help="Who gave it.")] = None,
+    wait: Wait = False,
+    timeout: Timeout = 30,
+    file: File = None,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    encoding: Encoding = "utf-8",
+    redis_url: RedisUrl = None,
+    model: Model = None,
+    as_json: Json = False,
+) -> None:
+    """Queue the right label for a message or a text.
+
+    It prints the id of the example, with which to relabel or retract it.
+
+    \b
+    Examples:
+      streamnb feedback --id ticket-7 --label negative --wait
+      streamnb feedback --text "Thanks, that was quick" --label positive
+      streamnb feedback --id ticket-7 --retract
+      streamnb feedback < corrections.jsonl
+    """
+    from streamnb.cli.target import open_model
+    from streamnb.schemas import Feedback
+
+    shared, one = given(weight=weight, by=by), given(id=id, label=label, text=text, retract=retract)
+    typed = [one] if one else []
+    layout, refusals = Layout(text_column, label_column, encoding), Refusals()
+    with open_model(redis_url, model) as (client, _):
+        for batch in gather(
+            typed, file, Kind.FEEDBACK, layout, lambda row: Feedback.parse({**shared, **row}), refusals
+        ):
+            tickets = client.feedback_many(batch)
+            _print(client.receipts(tickets, timeout) if wait else tickets, as_json, _receipt, refusals)
+    refusals.fail_if_any()
+
+
+def tail(
+    stream: Annotated[str, Argument(help=", ".join(STREAMS))],
+    lines: Annotated[int, Option("--lines", "-n", min=0, help="How many of the last entries to print.")] = 10,
+    everything: Annotated[bool, Option("--all", help="Print from the first entry.")] = False,
+    follow: Annotated[bool, Option("--follow", "-f", help="Go on printing new entries.")] = False,
+    redis_url: RedisUrl = None,
+    model: Model = None,
+    as_json: Json = False,
+) -> None:
+    """Print the last entries of a stream.
+
+    \b
+    Examples:
+      streamnb tail results --follow
+      streamnb tail errors --all --json
+    """
+    from streamnb.cli.entries import describe, to_record
+    from streamnb.cli.target import open_model
+    from streamnb.store.streams import latest, read_on
+
+    if stream not in STREAMS:
+        raise ConfigError(f"There is no stream `{stream}`. Choose from {', '.join(STREAMS)}.")
+    with open_model(redis_url, model) as (client, connection):
+        key = Keys(client.model).stream(stream)
+        positions = {key: "0"}
+        if not everything and (last := connection.perform(latest(key, max(1, lines)))):
+            positions[key] = last[-1].position
+            emit((to_record(stream, entry) for entry in last[:lines]), as_json, describe)
+        while everything or follow:
+            entries = connection.perform(read_on(positions, connection.address.block_ms if follow else 1))
+            emit((to_record(stream, entry) for entry in entries), as_json, describe)
+            everything = bool(entries) and everything
+
+
+def metrics(redis_url: RedisUrl = None, model: Model = None, as_json: Json = False) -> None:
+    """Show rolling precision and recall.
+
+    They score the labels that were served against the feedback that followed.
+
+    \b
+    Examples:
+      streamnb metrics
+      streamnb metrics --model support --json
+    """
+    from streamnb.cli.scoreboard import print_metrics
+    from streamnb.cli.target import open_model
+
+    with open_model(redis_url, model) as (client, _):
+        latest = client.metrics()
+    if latest is None:
+        say({"sample": "all", "support": 0}, as_json, "No metrics yet. They come with `streamnb feedback`.")
+    elif as_json:
+        say(latest.to_flat(), as_json, "")
+    else:
+        print_metrics(latest)
+
+
+def _print(
+    answers: Sequence["BaseModel"], as_json: bool, describe: Callable[[Record], str], refusals: Refusals
+) -> None:
+    records = [answer.model_dump(exclude_none=True) for answer in answers]
+    for rejected in (record for record in records if "code" in record):
+        refusals.add(rejected["id"], f"{rejected['detail']} ({rejected['code']})")
+    emit((record for record in records if as_json or "code" not in record), as_json, describe)
+
+
+def _result(record: Record) -> str:
+    return f"{record['id']}  {verdict(record)}" if "label" in record else record["id"]
+
+
+def _receipt(record: Record) -> str:
+    if "outcome" not in record:
+        return str(record["id"])
+    return f"{record['id']}  {record['outcome']} {record['label']}  (now: {record['now'] or 'no label'})"
