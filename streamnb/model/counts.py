@@ -10,7 +10,7 @@ from streamnb.model import kernel
 from streamnb.model.features import LONGEST_NAME, Reader, new_reader, random_powers
 from streamnb.model.labels import Label, LabelRules
 from streamnb.model.scores import Scores
-from streamnb.model.table import Records, enlarged, new_table, with_another_label
+from streamnb.model.table import Records, enlarged, new_table, with_more_labels
 from streamnb.model.text import pack, prepare_all, unpack_lines
 
 
@@ -135,8 +135,8 @@ class Counts:
         if label.key not in self._slots:
             slot = self._names.tolist().index("")
             if slot == len(self._table.labels):
-                self._table = with_another_label(self._table)
-                self._names = np.append(self._names, "")
+                self._table = with_more_labels(self._table)
+                self._names = np.append(self._names, [""] * (len(self._table.labels) - slot))
             self._slots[label.key] = slot
             self._rename(slot, label.name)
             self._table.labels["rank"][[self._slots[key] for key in sorted(self._slots)]] = range(

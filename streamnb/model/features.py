@@ -76,7 +76,6 @@ def read_features(reader: Reader, text: Codes, pairs: bool, char_grams: bool) ->
     for at in range(starts[tokens]):
         sums[at + 1] = running = _extend(running, line[at], powers)
 
-    opening = np.uint64(_OPEN) * powers[_GRAM]
     count = 0
     for token in range(1, tokens):
         before, start, end = starts[token - 1], starts[token], starts[token + 1] - 1
@@ -84,10 +83,14 @@ def read_features(reader: Reader, text: Codes, pairs: bool, char_grams: bool) ->
             count = _add(reader, count, _span_hash(reader, before, end), before, end - before)
         if token < tokens - 1:
             count = _add(reader, count, _span_hash(reader, start, end), start, end - start)
-        if char_grams and is_letter(line[start]):
-            for at in range(start - 1, end + 2 - _GRAM):
-                gram = _extend(opening + _span_hash(reader, at, at + _GRAM), _CLOSE, powers)
-                count = _add(reader, count, gram, at, _GRAM_LENGTH)
+    if char_grams:
+        opening = np.uint64(_OPEN) * powers[_GRAM]
+        # Writing every window and keeping those inside a word beats a loop per word, whose end
+        # the processor cannot predict.
+        for at in range(starts[tokens] - _GRAM):
+            gram = _extend(opening + _span_hash(reader, at, at + _GRAM), _CLOSE, powers)
+            _add(reader, count, gram, at, _GRAM_LENGTH)
+            count += is_letter(line[at + 1] & line[at + 2])
     return _drop_repeats(reader, count)
 
 
@@ -121,6 +124,12 @@ def write_name(reader: Reader, feature: int, out: Codes, at: int) -> int:
 def probe(key: np.uint64, size: int) -> int:
     """Return where to start looking for a key among `size` places, a power of two."""
     return np.int64(key >> _HALF) & (size - 1)  # type: ignore[return-value]
+
+
+@step
+def is_taken_by_another(found: np.uint64, key: np.uint64) -> bool:
+    # One comparison, which is nearly always false, in place of two that cannot be predicted.
+    return bool(min(found, found ^ key) != 0)
 
 
 @step
@@ -160,7 +169,7 @@ def _drop_repeats(reader: Reader, count: int) -> int:
     for feature in range(count):
         key = keys[feature]
         place = probe(key, size)
-        while seen[place] != 0 and seen[place] != key:
+        while is_taken_by_another(seen[place], key):
             place = (place + 1) & (size - 1)
         keys[kept] = key
         spans[kept, 0], spans[kept, 1] = spans[feature, 0], spans[feature, 1]

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.model.alphabet import Codes
-from streamnb.model.features import LONGEST_NAME, Keys, Reader, key_of_name, read_features, write_name
+from streamnb.model.features import LONGEST_NAME, Keys, Reader, key_of_name, probe, read_features, write_name
 from streamnb.model.jit import kernel, step
-from streamnb.model.table import Records, Table, add_count, count_of, find_row, has_room, weigh_cell
+from streamnb.model.table import Records, Table, add_count, change_alpha, count_of, find_row, has_room
 from streamnb.model.text import Packed
+from streamnb.model.vectors import add_lanes, prefetch
 
 RECIPE = np.dtype(
     [(name, "f8") for name in ("alpha", "prior_weight", "min_confidence")]
@@ -139,17 +140,20 @@ def _score(
 @step
 def _sum_weights(table: Table, keys: Keys, found: Keys, scores: NDArray[np.float64]) -> int:
     rows, cells = table.rows, table.cells
-    # Finding all rows first lets their cache misses overlap.
+    # Separate passes let the cache misses of all features overlap.
+    for key in keys:
+        prefetch(rows, probe(key, len(rows)))
     known = 0
     for key in keys:
         found[known] = place = find_row(rows, key)
+        prefetch(cells, rows[place]["start"])
         known += rows[place]["size"] > 0
     for label in range(len(scores)):
         scores[label] = 0
     for feature in range(known):
         row = rows[found[feature]]
         for cell in range(row["start"], row["start"] + row["size"]):
-            scores[cells[cell]["label"]] += cells[cell]["weight"]
+            add_lanes(scores, cells[cell]["first"], cells, cell)
     return known
 
 
@@ -194,10 +198,7 @@ def _settle(table: Table, recipe: Any) -> None:
             steps = round(_ALPHA_STEPS_PER_DOUBLING * math.log2(label["total"] * ready / grand_total))
             alpha *= 2 ** (steps / _ALPHA_STEPS_PER_DOUBLING)
         if alpha != label["alpha"]:
-            label["alpha"] = alpha
-            for cell in range(state["cells_used"]):
-                if table.cells[cell]["label"] == index:
-                    weigh_cell(table, cell)
+            change_alpha(table, index, alpha)
         label["unseen"] = math.log(alpha / (label["total"] + alpha * state["vocabulary"]))
         label["prior"] = recipe["prior_weight"] * math.log(label["examples"])
     state["labels_ready"], state["settled"] = ready, 1

@@ -1,8 +1,10 @@
 """The counts in memory: an open-addressed table from a feature's key to its row of cells.
 
-A row has one cell for each label whose count is above zero, so memory follows the non-zero counts
-however many labels there are. Compiled code never allocates: it asks `has_room`, and if there is
-none it returns to Python, which calls `enlarged`.
+A cell holds LANES neighbouring labels, which the processor adds in one step. A row has only the
+cells with a count above zero, so memory follows the non-zero counts however many labels there are.
+
+Compiled code never allocates: it asks `has_room`, and if there is none it returns to Python, which
+calls `enlarged`.
 """
 
 import math
@@ -11,15 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.model.features import Keys, probe
+from streamnb.model.features import Keys, is_taken_by_another, probe
 from streamnb.model.jit import kernel, step
+from streamnb.model.vectors import LANES
 
 Records = NDArray[Any]
 
 ROW = np.dtype([("key", "u8"), ("start", "i4"), ("size", "i2"), ("room", "i2")])
-# `weight` is ln(1 + count / α). A missing cell thus weighs nothing, and an update costs only its
+# A weight is ln(1 + count / α). A missing cell thus weighs nothing, and an update costs only its
 # own features: what depends on the totals is the same for every feature, and is kept per label.
-CELL = np.dtype([("weight", "f8"), ("label", "i8")])
+CELL = np.dtype([("weights", "f8", LANES), ("first", "i8")])
 LABEL = np.dtype(
     [
         ("examples", "i8"),
@@ -56,7 +59,7 @@ def new_table(rows: int = 1024, cells: int = 1024) -> Table:
     return Table(
         np.zeros(rows, ROW),
         np.zeros(cells, CELL),
-        np.zeros(cells, np.int64),
+        np.zeros((cells, LANES), np.int64),
         np.zeros(0, LABEL),
         np.zeros(1, STATE),
     )
@@ -72,17 +75,17 @@ def enlarged(table: Table) -> Table:
     return larger
 
 
-def with_another_label(table: Table) -> Table:
-    label = np.zeros(1, LABEL)
-    label["alpha"] = 1
-    return table._replace(labels=np.concatenate([table.labels, label]))
+def with_more_labels(table: Table) -> Table:
+    labels = np.zeros(LANES, LABEL)
+    labels["alpha"] = 1
+    return table._replace(labels=np.concatenate([table.labels, labels]))
 
 
 @step
 def find_row(rows: Records, key: np.uint64) -> int:
     """Return the place of a key's row, or else the empty place where it belongs."""
     place = probe(key, len(rows))
-    while rows[place]["key"] != key and rows[place]["key"] != 0:
+    while is_taken_by_another(rows[place]["key"], key):
         place = (place + 1) & (len(rows) - 1)
     return place
 
@@ -91,7 +94,7 @@ def find_row(rows: Records, key: np.uint64) -> int:
 def count_of(table: Table, key: np.uint64, label: int) -> int:
     row = table.rows[find_row(table.rows, key)]
     cell = _find_cell(table, row, label)
-    return int(table.counts[cell]) if cell < row["start"] + row["size"] else 0
+    return int(table.counts[cell, label % LANES]) if cell < row["start"] + row["size"] else 0
 
 
 @step
@@ -125,26 +128,42 @@ def add_count(table: Table, key: np.uint64, label: int, amount: int) -> None:
             _move_row(table, row, table, row, _more_room(row))
         cell = row["start"] + row["size"]
         row["size"] += 1
-        table.cells[cell]["label"] = label
-        table.counts[cell] = 0
-    table.counts[cell] += amount
-    weigh_cell(table, cell)
-    if table.counts[cell] == 0:
-        row["size"] -= 1
-        _copy_cell(table, row["start"] + row["size"], table, cell)
-        state["vocabulary"] -= row["size"] == 0
+        table.cells[cell]["first"] = label - label % LANES
+        for lane in range(LANES):
+            table.cells[cell]["weights"][lane] = table.counts[cell, lane] = 0
+    table.counts[cell, label % LANES] += amount
+    _weigh(table, cell, label)
+    for lane in range(LANES):
+        if table.counts[cell, lane]:
+            return
+    row["size"] -= 1
+    _copy_cell(table, row["start"] + row["size"], table, cell)
+    state["vocabulary"] -= row["size"] == 0
 
 
 @step
-def weigh_cell(table: Table, cell: int) -> None:
-    alpha = table.labels[table.cells[cell]["label"]]["alpha"]
-    table.cells[cell]["weight"] = math.log1p(table.counts[cell] / alpha)
+def change_alpha(table: Table, label: int, alpha: float) -> None:
+    table.labels[label]["alpha"] = alpha
+    for cell in range(table.state[0]["cells_used"]):
+        if _holds(table, cell, label) and table.counts[cell, label % LANES]:
+            _weigh(table, cell, label)
+
+
+@step
+def _weigh(table: Table, cell: int, label: int) -> None:
+    lane = label % LANES
+    table.cells[cell]["weights"][lane] = math.log1p(table.counts[cell, lane] / table.labels[label]["alpha"])
+
+
+@step
+def _holds(table: Table, cell: int, label: int) -> bool:
+    return bool(table.cells[cell]["first"] == label - label % LANES)
 
 
 @step
 def _find_cell(table: Table, row: Any, label: int) -> int:
     cell, end = np.int64(row["start"]), row["start"] + row["size"]
-    while cell < end and table.cells[cell]["label"] != label:
+    while cell < end and not _holds(table, cell, label):
         cell += 1
     return int(cell)
 
@@ -157,7 +176,8 @@ def _more_room(row: Any) -> int:
 @step
 def _copy_cell(source: Table, source_cell: int, target: Table, target_cell: int) -> None:
     target.cells[target_cell] = source.cells[source_cell]
-    target.counts[target_cell] = source.counts[source_cell]
+    for lane in range(LANES):
+        target.counts[target_cell, lane] = source.counts[source_cell, lane]
 
 
 @step

@@ -29,22 +29,29 @@ MARGIN = 16
 def tokenise(text: Codes, alphabet: Codes, folded: Codes, line: Codes, starts: NDArray[np.uint32]) -> int:
     """Write `<s> token token </s> ` to `line`, and return the number of tokens with the two marks.
 
-    Token i, with the blank after it, is `line[starts[i]:starts[i + 1]]`.
+    Token i, with the blank after it, is `line[starts[i]:starts[i + 1]]`. In `line`, the
+    characters of words, and no others, are letters.
     """
     length = _fold(text, alphabet, folded)
     starts[0] = 0
-    starts[1] = _append(_START, 0, len(_START), line, 0)
+    written = _write_symbol(_START, 0, len(_START), line, 0)
     count = 1
     at = 0
     while at < length:
         if folded[at] >= SPACE:
             at += 1
             continue
-        end = _word_end(folded, at) if folded[at] >= LETTER else _symbol_end(folded, at)
-        starts[count + 1] = _append(folded, at, end, line, starts[count])
+        starts[count] = written
         count += 1
-        at = end
-    starts[count + 1] = _append(_END, 0, len(_END), line, starts[count])
+        if folded[at] >= LETTER:
+            end = _write_word(folded, at, line, written)
+            written += end - at + 1
+        else:
+            end = _symbol_end(folded, at)
+            written = _write_symbol(folded, at, end, line, written)
+        at = end + (folded[end] >= SPACE)
+    starts[count] = written
+    starts[count + 1] = _write_symbol(_END, 0, len(_END), line, written)
     return count + 1
 
 
@@ -73,13 +80,17 @@ def _fold(text: Codes, alphabet: Codes, folded: Codes) -> int:
 
 
 @step
-def _word_end(folded: Codes, start: int) -> int:
-    end = start + 1
-    while end - start < LONGEST_TOKEN and (
-        is_letter(folded[end]) or (folded[end] == _APOSTROPHE and is_letter(folded[end + 1]))
-    ):
-        end += 1
-    return end
+def _write_word(folded: Codes, start: int, line: Codes, at: int) -> int:
+    """Copy a word and a blank to `line`, and return where the word ends in `folded`."""
+    length = 0
+    while length < LONGEST_TOKEN:
+        entry = folded[start + length]
+        if not (is_letter(entry) or (entry == _APOSTROPHE and is_letter(folded[start + length + 1]))):
+            break
+        line[at + length] = entry | LETTER
+        length += 1
+    line[at + length] = _BLANK
+    return start + length
 
 
 @step
@@ -103,9 +114,9 @@ def _runs_on(last: int, following: int) -> bool:
 
 
 @step
-def _append(source: Codes, start: int, end: int, line: Codes, at: int) -> int:
+def _write_symbol(source: Codes, start: int, end: int, line: Codes, at: int) -> int:
     for index in range(start, end):
-        line[at] = source[index]
+        line[at] = source[index] & CODE
         at += 1
     line[at] = _BLANK
     return at + 1

@@ -13,6 +13,12 @@ from streamnb.store.models import new_token
 from streamnb.store.status import Status
 
 _IDLE_CONSUMER_GRACE = 3
+# Redis writes at most 64 KiB of a reply before it turns to the next command, which would stall
+# the worker. Reading fewer long messages also bounds its memory.
+_REPLY_BYTES = 48_000
+_ENTRY_OVERHEAD = 50
+_FEWEST_ENTRIES = 4
+_SAMPLE = 16
 
 
 class Batch(NamedTuple):
@@ -22,6 +28,8 @@ class Batch(NamedTuple):
     """The claims token from before the read. If it still stands, nobody else has these entries."""
     status: Status
     """From after the read, so its head is at least that of any receipt older than these entries."""
+    is_full: bool = False
+    """Whether more messages are likely to be waiting."""
 
 
 class Answers(NamedTuple):
@@ -47,12 +55,12 @@ class Inbox:
         self._line = line
         self._keys = keys
         self._consumer = consumer
-        self._batch_size = batch_size
+        self._batch_size = self._count = batch_size
         self._status_command = Status.command(keys)
         self._claims = ""
         self._unimportant_replies = 0
-        self._reads: deque[tuple[int, str]] = deque()
-        """For each read under way: the replies to skip before it, and the claims token."""
+        self._reads: deque[tuple[int, str, int]] = deque()
+        """For each read under way: the replies to skip before it, the claims token and the count."""
 
     @property
     def reads_under_way(self) -> int:
@@ -60,9 +68,9 @@ class Inbox:
 
     def read(self) -> None:
         """Ask for new messages, which `receive` will return."""
-        read = ("XREADGROUP", "GROUP", GROUP, self._consumer, "COUNT", self._batch_size)
+        read = ("XREADGROUP", "GROUP", GROUP, self._consumer, "COUNT", self._count)
         self._line.send((*read, "STREAMS", self._keys.messages, ">"), self._status_command)
-        self._reads.append((self._unimportant_replies, self._claims))
+        self._reads.append((self._unimportant_replies, self._claims, self._count))
         self._unimportant_replies = 0
 
     def wait(self, status: Status, block_ms: int, *, for_feedback: bool) -> None:
@@ -74,13 +82,14 @@ class Inbox:
         self._send(("XREAD", "COUNT", 1, "BLOCK", block_ms, "STREAMS", *after, *after.values()))
 
     def receive(self) -> Batch:
-        skip, claims = self._reads.popleft()
+        skip, claims, count = self._reads.popleft()
         for _ in range(skip):
             self._line.receive()
         streams = self._line.receive()
-        status = Status.from_reply(self._line.receive())
-        self._claims = status.claims
-        return Batch(streams[0][1] if streams else [], claims, status)
+        entries = streams[0][1] if streams else []
+        if len(entries) == count:
+            self._fit_count(entries)
+        return Batch(entries, claims, self._receive_status(), len(entries) == count)
 
     def commit(self, batch: Batch, answers: Answers) -> None:
         """Acknowledge and publish as one step. Entries that another worker has answered are skipped."""
@@ -118,15 +127,23 @@ class Inbox:
             script("take_over", keys, *arguments, _IDLE_CONSUMER_GRACE * idle_ms), self._status_command
         )
         entries = self._line.receive()
-        status = Status.from_reply(self._line.receive())
-        self._claims = status.claims
         # No token vouches for these: the worker that had them may yet wake up and answer.
-        return Batch(entries, "", status)
+        return Batch(entries, "", self._receive_status())
 
     def leave(self) -> None:
         """Remove this worker from the group, unless it still holds messages."""
         self._send(script("leave", [self._keys.messages], GROUP, self._consumer))
         self.confirm()
+
+    def _fit_count(self, entries: list[RawEntry]) -> None:
+        sample = entries[:: max(1, len(entries) // _SAMPLE)]
+        entry_bytes = _ENTRY_OVERHEAD + sum(len(part) for _, flat in sample for part in flat) // len(sample)
+        self._count = min(self._batch_size, max(_FEWEST_ENTRIES, _REPLY_BYTES // entry_bytes))
+
+    def _receive_status(self) -> Status:
+        status = Status.from_reply(self._line.receive())
+        self._claims = status.claims
+        return status
 
     def _send(self, command: Command) -> None:
         self._line.send(command)

@@ -95,8 +95,7 @@ class Worker:
 
     def _go_on(self, inbox: Inbox, batch: Batch, drain: bool) -> None:
         """Ask for more messages, and do the chores that are due."""
-        status, now = batch.status, time.monotonic()
-        backlog = len(batch.entries) == self._settings.batch_size
+        status, backlog, now = batch.status, batch.is_full, time.monotonic()
         takeover_due = now >= self._next_takeover
         # With two reads under way, Redis always has one to work on.
         while backlog and not takeover_due and inbox.reads_under_way < 2:

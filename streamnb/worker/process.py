@@ -1,5 +1,6 @@
 """Runs a worker as the main job of a process."""
 
+import gc
 import logging
 import signal
 import threading
@@ -28,5 +29,8 @@ def run_process(settings: Settings, *, drain: bool = False) -> "Journal":
     from streamnb.worker.loop import Worker  # Slow to import, so the handlers go first.
 
     worker = Worker(settings)
+    # A batch is thousands of short-lived lists with no cycles, which are not worth searching.
+    gc.freeze()
+    gc.set_threshold(50_000)
     worker.run(stop, drain=drain)
     return worker.journal
