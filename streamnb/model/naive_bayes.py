@@ -108,7 +108,7 @@ class NaiveBayes:
         """Return the distinct features that the model finds in a text.
 
         >>> NaiveBayes().features("Not ok")
-        ['<s> not', 'not', '[ not]', '[not ]', 'not ok', 'ok', '[ ok ]', 'ok </s>']
+        ['<s> not', 'not', 'not ok', 'ok', 'ok </s>', '[ not]', '[not ]', '[ ok ]']
         """
         with self._lock:
             return list(self._counts.counts_of("", [prepare(text)]))

@@ -32,9 +32,10 @@ class Address:
         return self._url if self.memory_server else self._name
 
     def without_secrets(self) -> str:
-        """Return the URL with no login, and no options, since those can hold passwords too."""
+        """Return the URL with no login, and no option but `db`, since others can hold passwords too."""
         parts = urlsplit(self._url)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        database = "".join(f"?{option}" for option in parts.query.split("&") if option.startswith("db="))
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}{database}"
 
     def options(self, parse: Callable[[str], Any]) -> dict[str, Any]:
         """Return the arguments for a pool, given redis-py's sync or async URL parser."""

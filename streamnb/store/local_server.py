@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import quote
 
-from streamnb.errors import StoreError, StoreUnavailableError
+from streamnb.errors import StoreUnavailableError, StreamnbError
 from streamnb.store.connection import Connection
 
 DURABLE = (
@@ -54,7 +54,6 @@ class LocalServer:
 
     def start(self, options: tuple[str, ...] = DURABLE) -> bool:
         """Wait until the server answers. Return whether this call started it."""
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._process = None
 
         def is_up() -> bool:
@@ -65,7 +64,14 @@ class LocalServer:
                     self._process = self._launch(options, lock)
             return self._ask("PING")
 
-        self._wait_until(is_up, "start")
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._wait_until(is_up, "start")
+        except OSError as error:
+            raise StoreUnavailableError(
+                f"Cannot run a Redis server in {self.folder}: {error.strerror}. "
+                "Set STREAMNB_DATA_DIR to a folder that you can write to."
+            ) from error
         return self._process is not None
 
     def stop(self) -> bool:
@@ -97,7 +103,7 @@ class LocalServer:
             raise no_program()
         socket = self.folder / "redis.sock"
         if len(os.fsencode(socket)) > _LONGEST_SOCKET_PATH:
-            socket = Path(tempfile.mkdtemp(prefix="streamnb-")) / socket.name
+            socket = self._short_folder() / socket.name
         self._socket_note.write_text(str(socket), "utf-8")
         private = ("--port", "0", "--unixsocket", str(socket), "--unixsocketperm", "600")
         with self._log.open("ab") as log:
@@ -112,8 +118,17 @@ class LocalServer:
                 umask=0o077,
             )
 
+    def _short_folder(self) -> Path:
+        """Return a private folder with a short path. It is the last one if that is still ours."""
+        with suppress(FileNotFoundError):
+            last = Path(self._socket_note.read_text("utf-8")).parent
+            if last != self.folder and last.lstat().st_uid == os.getuid():
+                return last
+        return Path(tempfile.mkdtemp(prefix="streamnb-"))
+
     def _ask(self, command: str) -> bool:
-        with suppress(StoreError, FileNotFoundError):
+        # The note of the socket's path may be missing or half written while another process starts it.
+        with suppress(StreamnbError, FileNotFoundError):
             connection = Connection(self.url)
             try:
                 return bool(connection.run((command,)))

@@ -7,6 +7,7 @@
 -- ARGV[6]     1 to replace the recipe of a model that has no examples
 --
 -- Returns "created", "replaced", "kept", or "remains" if only part of a model is there.
+--@include xinfo.lua
 local model, messages, ledger, labels, log = unpack(KEYS)
 local group, token, format, features, recipe, replace = unpack(ARGV)
 
@@ -14,10 +15,10 @@ local exists = redis.call("HEXISTS", model, "head") == 1
 local taught = redis.call("EXISTS", ledger, labels) > 0
 if taught and not exists then return "remains" end
 
+local has_group = find_group(messages, group)
 -- From 0, or a backlog would be skipped.
-local made = redis.pcall("XGROUP", "CREATE", messages, group, "0", "MKSTREAM")
-if made.err and not string.find(made.err, "BUSYGROUP") then return made end
-if not (made.err and exists) then redis.call("HSET", model, "claims", token) end
+if not has_group then redis.call("XGROUP", "CREATE", messages, group, "0", "MKSTREAM") end
+if not (has_group and exists) then redis.call("HSET", model, "claims", token) end
 
 if not exists then
   redis.call("DEL", log)

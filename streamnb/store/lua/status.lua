@@ -4,7 +4,7 @@
 -- ARGV[1]     consumer group
 --
 -- Returns the fields of Status in status.py. Fails with NOMODEL or NOGROUP.
---@include fields.lua
+--@include xinfo.lua
 local model, messages, feedback, parked = unpack(KEYS)
 
 local function id_of_first(entries) return entries[1] and entries[1][1] or "" end
@@ -13,11 +13,7 @@ local head, claims, cursor = unpack(redis.call("HMGET", model, "head", "claims",
 if not head then return redis.error_reply("NOMODEL the model is gone") end
 
 local oldest = redis.call("XPENDING", messages, ARGV[1])[2]
-local group
-for _, flat in ipairs(redis.call("XINFO", "GROUPS", messages)) do
-  local candidate = by_name(flat)
-  if candidate.name == ARGV[1] then group = candidate end
-end
+local group = find_group(messages, ARGV[1])
 local delivered = group["last-delivered-id"]
 
 return {

@@ -9,7 +9,7 @@
 -- ARGV[7]     milliseconds after which an idle consumer is removed
 --
 -- Returns the entries. One that was deleted stays pending, and comes back with no fields.
---@include fields.lua
+--@include xinfo.lua
 local model, messages = unpack(KEYS)
 local group, consumer, idle, own, count, token, grace = unpack(ARGV)
 

@@ -1,0 +1,164 @@
+import asyncio
+import inspect
+import subprocess
+import sys
+
+import pytest
+
+import streamnb
+from streamnb import AsyncClient, Client, Feedback, Message, Receipt, Rejection, Result
+from streamnb.errors import ConfigError, InvalidInputError, NoAnswerError
+from streamnb.testing import fake_service, service
+from tests.rig import MODEL
+
+
+class Awaited:
+    """Lets one test drive either client."""
+
+    def __init__(self, client, loop):
+        self._client, self._loop = client, loop
+
+    def __getattr__(self, name):
+        return lambda *args, **kwargs: self._loop.run(getattr(self._client, name)(*args, **kwargs))
+
+    def follow(self, *args, **kwargs):
+        entries = self._client.follow(*args, **kwargs)
+
+        async def step():
+            return await anext(entries)
+
+        return iter(lambda: self._loop.run(step()), None)
+
+
+@pytest.fixture(params=["sync", "async"])
+def client(request, rig):
+    with asyncio.Runner() as loop:
+        client = rig.client if request.param == "sync" else Awaited(AsyncClient(rig.url, MODEL), loop)
+        client.init()
+        yield client
+        client.close()
+
+
+def test_the_whole_loop(client, rig):
+    with service(rig.url, MODEL):
+        assert client.metrics() is None
+        taught = client.feedback_many(
+            [Feedback(text="refund", label="billing"), Feedback(text="parcel", label="delivery")]
+        )
+        assert [receipt.outcome for receipt in client.receipts(taught)] == ["learned", "learned"]
+
+        ticket = client.send("refund the parcel refund", id=7, meta="m")
+        result = client.result(ticket)
+        assert (result.id, result.entry, result.meta) == ("7", ticket.entry, "m")
+
+        receipt = client.receipt(client.feedback(ticket.id, "account", weight=5))
+        assert (receipt.outcome, receipt.now) == ("learned", "account")
+        prediction = client.classify("refund the parcel")
+        assert (prediction.label, prediction.version) == ("account", receipt.version)
+        assert (client.metrics().support, client.metrics().labels["account"].recall) == (1, 0)
+
+        assert client.receipt(client.retract(ticket.id)).outcome == "retracted"
+        assert [answer.label for answer in client.classify_many(["refund", "the"])] == ["billing", ""]
+
+
+def test_answers_come_back_in_the_order_asked(client, rig):
+    tickets = client.send_many([f"message {n}" for n in range(1100)] + [Message(text="x", id="own")])
+    rig.drain()
+    assert [result.id for result in client.results(tickets[::-1])] == [ticket.id for ticket in tickets[::-1]]
+
+
+def test_a_workers_refusal_reaches_the_caller(client, rig):
+    ticket = client.feedback("nobody", "a")
+    rig.drain()
+    with pytest.raises(InvalidInputError) as refusal:
+        client.receipt(ticket)
+    [rejection] = client.receipts([ticket])
+    assert (refusal.value.code, rejection.code, rejection.input["label"]) == ("unknown_id", "unknown_id", "a")
+
+
+def test_waiting_with_no_worker_says_so(client):
+    with pytest.raises(NoAnswerError, match="streamnb worker --model desk"):
+        client.result(client.send("hello"), timeout=0.01)
+
+
+def test_following_resumes_from_a_position(client, rig):
+    ids = [ticket.id for ticket in client.send_many(["one", "two"])]
+    client.feedback(ids[0], "a")
+    client.feedback("nobody", "a")
+    rig.drain()
+
+    position, first = next(client.follow(Result, after="0"))
+    _, second = next(client.follow(Result, after=position))
+
+    assert [first.id, second.id] == ids
+    assert next(client.follow(Receipt, after="0"))[1].id == ids[0]
+    assert next(client.follow(Rejection, after="0"))[1].code == "unknown_id"
+
+
+def test_following_starts_at_the_call(rig):
+    rig.send("before")
+    rig.drain()
+    following = rig.client.follow(Result)
+    after = rig.send("after")
+    rig.drain()
+    assert next(following)[1].id == after
+
+
+@pytest.mark.parametrize(
+    ("messages", "code"),
+    [(["fine", "x" * 300_000], "too_large"), (["fine", None], "missing_field"), ("text", "bad_field")],
+    ids=["large", "none", "string"],
+)
+def test_one_bad_message_sends_nothing(client, rig, messages, code):
+    with pytest.raises(InvalidInputError) as refusal:
+        client.send_many(messages)
+    assert (refusal.value.code, rig.length("messages")) == (code, 0)
+
+
+def test_a_cancelled_wait_leaves_the_async_client_usable(rig):
+    async def scenario():
+        async with AsyncClient(rig.url, MODEL) as client:
+            await client.init()
+            ticket = await client.send("hello")
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(client.result(ticket), 0.02)
+            await asyncio.to_thread(rig.drain)
+            return ticket, await asyncio.gather(*(client.result(ticket) for _ in range(120)))
+
+    ticket, results = asyncio.run(scenario())
+    assert {result.id for result in results} == {ticket.id}
+
+
+def test_both_clients_have_the_same_methods():
+    def methods(kind):
+        functions = inspect.getmembers(kind, inspect.isfunction)
+        return {
+            name: list(inspect.signature(function).parameters.values())
+            for name, function in functions
+            if name[0] != "_"
+        }
+
+    assert methods(Client) == methods(AsyncClient)
+
+
+def test_a_client_needs_a_url():
+    with pytest.raises(ConfigError, match="STREAMNB_REDIS_URL"):
+        Client()
+
+
+def test_code_under_test_finds_the_fake_service_through_the_environment(monkeypatch):
+    with fake_service() as fake:
+        monkeypatch.setenv("STREAMNB_REDIS_URL", fake.url)
+        Client().feedback(text="lovely", label="pos")
+        Client().feedback(text="awful", label="neg")
+        fake.settle()
+        assert fake.client.classify("lovely").label == "positive"
+
+
+def test_every_public_name_imports():
+    assert [getattr(streamnb, name).__name__ for name in streamnb.__all__] == streamnb.__all__
+
+
+def test_sending_does_not_load_numba():
+    program = "import sys, streamnb.cli, streamnb.cli.target; print({'numba', 'numpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

@@ -1,0 +1,339 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streamnb import NaiveBayes
+from streamnb.config import recipe_for
+from tests.rig import expected_counts
+
+
+def test_feedback_by_id_learns_the_message(rig):
+    rig.teach()
+    message = rig.send("my card password")
+    rig.drain()
+
+    entry = rig.feedback(id=message, label="Account", by="qa", colour="ignored")
+    rig.drain()
+
+    receipt = {
+        "entry": entry,
+        "id": message,
+        "outcome": "learned",
+        "label": "Account",
+        "version": "2",
+        "now": "Account",
+    }
+    assert rig.read("receipts")[-1] == receipt
+    assert rig.counts()["account"] == expected_counts([("my card password", "account", 1)])["account"]
+
+
+def test_feedback_with_only_text_is_named_after_its_entry(rig):
+    entry = rig.feedback(text="refund", label="billing", weight=3)
+    rig.drain()
+    assert (rig.column("receipts", "id"), rig.counts()) == (
+        [f"fb:{entry}"],
+        expected_counts([("refund", "billing", 3)]),
+    )
+
+    rig.feedback(id=f"fb:{entry}", label="other")
+    rig.drain()
+    assert rig.counts() == expected_counts([("refund", "other", 1)])
+
+
+@pytest.mark.parametrize("one_commit", [True, False])
+def test_relabelling_moves_the_counts(rig, one_commit):
+    rig.send("win a prize", id="m")
+    for label in ["spam", "spam", "ham", " HAM ", "ham"]:
+        rig.feedback(id="m", label=label)
+        if not one_commit:
+            rig.drain()
+    rig.drain()
+
+    assert rig.column("receipts", "outcome") == [
+        "learned",
+        "unchanged",
+        "relabelled",
+        "unchanged",
+        "unchanged",
+    ]
+    assert rig.column("receipts", "label") == ["spam", "spam", "ham", "ham", "ham"]
+    assert rig.counts() == expected_counts([("win a prize", "ham", 1)])
+
+
+def test_a_retraction_leaves_no_trace(rig):
+    rig.teach()
+    before = rig.counts(), rig.client.classify("refund now").probabilities, rig.client.metrics().confusion
+
+    for fields in ({"retract": 1}, {"text": "refund now", "label": "new"}, {"retract": 1}, {"retract": 1}):
+        rig.feedback(id="x", **fields)
+        rig.drain()
+
+    assert rig.column("receipts", "outcome")[2:] == ["unchanged", "learned", "retracted", "unchanged"]
+    assert rig.column("receipts", "version")[2:] == ["1", "2", "3", "3"]
+    assert (
+        rig.counts(),
+        rig.client.classify("refund now").probabilities,
+        rig.client.metrics().confusion,
+    ) == before
+
+
+def test_an_edit_changes_nothing_until_it_is_labelled(rig):
+    rig.send("first draft", id="m")
+    rig.feedback(id="m", label="a")
+    rig.drain()
+    rig.send("final text", id="m")
+    rig.drain()
+    assert (rig.column("results", "id"), rig.counts()) == (
+        ["m", "m"],
+        expected_counts([("first draft", "a", 1)]),
+    )
+
+    rig.feedback(id="m", label="a")
+    rig.drain()
+    assert (rig.column("receipts", "outcome")[-1], rig.counts()) == (
+        "relabelled",
+        expected_counts([("final text", "a", 1)]),
+    )
+
+
+def test_an_example_outlives_its_message(rig):
+    message = rig.send("refund")
+    rig.feedback(id=message, label="a")
+    rig.drain()
+    rig.redis.xdel(rig.key("messages"), message)
+    rig.feedback(id=message, label="b")
+    rig.drain()
+    assert rig.counts() == expected_counts([("refund", "b", 1)])
+
+
+def test_feedback_waits_for_its_message_and_holds_up_no_other(rig):
+    # Given a message that is stuck with a worker
+    rig.init()
+    rig.send("stuck message", id="stuck")
+    rig.hold(1)
+    for fields in ({"label": "a"}, {"retract": 1}, {"label": "b"}):
+        rig.feedback(id="stuck", **fields)
+    rig.feedback(id="nowhere", label="a")
+    other = rig.feedback(text="free", label="c")
+
+    # When feedback is learned, only the other id has an answer
+    rig.worker().learner.step()
+    assert (rig.column("receipts", "entry"), rig.read("errors")) == ([other], [])
+
+    # And when the message is answered, the rest follows in order
+    rig.drain(reclaim_after=0.01)
+    assert rig.column("receipts", "outcome")[1:] == ["learned", "retracted", "learned"]
+    assert rig.column("errors", "code") == ["unknown_id"]
+    assert rig.counts() == expected_counts([("free", "c", 1), ("stuck message", "b", 1)])
+
+
+def test_feedback_waits_for_an_edit_in_the_backlog(rig):
+    rig.send("first draft", id="m")
+    rig.drain()
+    rig.send("final text", id="m")
+    rig.feedback(id="m", label="a")
+
+    rig.worker().learner.step()
+    rig.drain()
+
+    assert rig.counts() == expected_counts([("final text", "a", 1)])
+
+
+def test_much_parked_feedback_is_all_released(rig):
+    rig.init()
+    for n in range(700):
+        rig.feedback(id=rig.send(f"w{n}"), label="a")
+    learner = rig.worker().learner
+    while learner.step():
+        pass
+    assert rig.length("receipts") == 0
+
+    rig.drain()
+
+    assert rig.counts() == expected_counts((f"w{n}", "a", 1) for n in range(700))
+
+
+@pytest.mark.parametrize(
+    ("fields", "code"),
+    [
+        ({"id": "nobody", "label": "a"}, "unknown_id"),
+        ({"id": "0-0", "label": "a"}, "unknown_id"),
+        ({"id": "0-" + "9" * 30, "label": "a"}, "unknown_id"),
+        ({"text": "hi"}, "missing_field"),
+        ({"label": "a"}, "missing_field"),
+        ({"text": "hi", "retract": 1}, "missing_field"),
+        ({"id": "x", "label": "a", "retract": 1}, "bad_field"),
+        ({"id": "x", "retract": "perhaps"}, "bad_field"),
+        ({"id": "", "text": "hi", "label": "a"}, "bad_field"),
+        ({"text": "hi", "label": ""}, "bad_field"),
+        ({"text": "hi", "label": "  "}, "bad_field"),
+        *(({"text": "hi", "label": "a", "weight": weight}, "bad_field") for weight in (0, -1, 1.5, "x", "")),
+        ({"text": "hi", "label": "a", "weight": 1_000_001}, "too_large"),
+        ({"text": "hi", "label": "é" * 65}, "too_large"),
+        ({"text": "hi", "label": "a", "by": "x" * 513}, "too_large"),
+        ({"text": "x" * 300_000, "label": "a"}, "too_large"),
+        ({"text": b"\xff", "label": "a"}, "bad_encoding"),
+        ({"text": " \n", "label": "a"}, "no_tokens"),
+        ({"values": '{"x": 1}', "label": "a"}, "no_tokens"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_feedback_is_reported_and_the_rest_is_learned(rig, fields, code):
+    rig.send("an answered message")
+    bad = rig.add("feedback", fields)
+    rig.feedback(text="good", label="b")
+
+    rig.drain()
+
+    assert [(error["stream"], error["entry"], error["code"]) for error in rig.read("errors")] == [
+        ("feedback", bad, code)
+    ]
+    assert rig.counts() == expected_counts([("good", "b", 1)])
+
+
+def test_a_rejected_message_cannot_be_labelled(rig):
+    rig.send("fine")
+    rig.feedback(id=rig.send("bad role", role="boss"), label="a")
+    rig.send("fine")
+    rig.drain()
+    assert rig.column("errors", "code") == ["bad_field", "unknown_id"]
+
+
+def test_a_refused_relabel_keeps_the_example(rig):
+    rig.feedback(id="x", text="refund", label="a")
+    rig.feedback(id="x", text=" ", label="b")
+    rig.drain()
+    assert rig.counts() == expected_counts([("refund", "a", 1)])
+
+
+def test_the_sentiment_recipe_has_three_labels_and_their_short_forms(rig):
+    rig.client.init(recipe_for("sentiment"))
+    for label in ("NEG", "Positive", "neu", "spam"):
+        rig.feedback(text="hello", label=label)
+    rig.drain()
+    [error] = rig.read("errors")
+    assert rig.column("receipts", "label") == ["negative", "positive", "neutral"]
+    assert (error["code"], "--model" in error["detail"]) == ("unknown_label", True)
+
+
+def test_a_thousand_labels_work_and_one_more_is_refused(real_rig):
+    rig = real_rig
+    for _ in range(2):
+        for n in range(1000):
+            rig.feedback(text=f"{n:x}", label=f"label {n}")
+    rig.feedback(text="more", label="one more")
+    rig.drain()
+
+    metrics = rig.read("metrics")[-1]
+    assert (metrics["support"], metrics["precision:label 999"], len(metrics)) == ("1000", "1.0", 4009)
+    assert rig.column("errors", "code") == ["too_large"]
+
+
+def test_large_weights_and_long_texts_stay_exact(rig):
+    examples = [("é", "a", 1_000_000)] * 3 + [
+        (" ".join(f"w{n}x{m}" for n in range(3000)), "b", 1) for m in range(3)
+    ]
+    for text, label, weight in examples:
+        rig.feedback(text=text, label=label, weight=weight)
+    rig.drain()
+    assert rig.counts() == expected_counts(examples)
+
+
+def test_metrics_score_what_was_served(rig):
+    # Given four messages, answered by a model that then learns more
+    rig.init(metrics_window=4)
+    rig.teach()
+    truths = [("refund", "billing"), ("refund", "Delivery"), ("card", "delivery"), ("parcel", "delivery")]
+    ids = [rig.send(text) for text, _ in truths]
+    rig.drain()
+
+    for message, (_, truth) in zip(ids, truths, strict=True):
+        rig.feedback(id=message, label=truth, weight=100)
+    rig.drain()
+
+    metrics = rig.read("metrics")[-1]
+    assert json.loads(metrics["confusion"]) == {
+        "billing": {"billing": 1},
+        "delivery": {"billing": 2, "delivery": 1},
+    }
+    assert [float(metrics[name]) for name in ("precision:billing", "recall:delivery", "accuracy")] == [
+        1 / 3,
+        1 / 3,
+        0.5,
+    ]
+    assert (metrics["sample"], metrics["support"], metrics["coverage"]) == ("all", "4", "1.0")
+
+
+def test_text_never_served_is_scored_just_before_it_is_learned(rig):
+    for text, label in [
+        ("refund", "a"),
+        ("parcel", "b"),
+        ("refund", "a"),
+        ("password", "c"),
+        ("password", "b"),
+    ]:
+        last = rig.feedback(text=text, label=label)
+    rig.drain()
+    assert (rig.client.metrics().confusion, rig.client.metrics().coverage) == (
+        {"a": {"a": 1}, "b": {"c": 1}},
+        0.4,
+    )
+
+    rig.feedback(id=f"fb:{last}", label="c")
+    rig.drain()
+    assert rig.client.metrics().confusion == {"a": {"a": 1}, "c": {"c": 1}}
+
+
+def test_a_retraction_lets_an_older_id_back_into_the_window(rig):
+    rig.init(metrics_window=1)
+    rig.teach()
+    rig.feedback(id="old", text="refund", label="billing")
+    rig.feedback(id="new", text="refund", label="delivery")
+    rig.drain()
+    assert rig.client.metrics().accuracy == 0
+
+    rig.feedback(id="new", retract=1)
+    rig.drain()
+    assert rig.client.metrics().accuracy == 1
+
+
+texts = st.sampled_from(
+    ["refund my card", "my parcel", "café 😡", "cafe\u0301", "质量太差", "isn't good :(", " "]
+)
+labelling = st.fixed_dictionaries(
+    {"text": texts, "label": st.sampled_from(["a", "A ", "b", "c", "d", "e"]), "weight": st.integers(1, 3)}
+)
+steps = st.tuples(st.sampled_from("wxyz"), labelling | st.just({"retract": 1}), st.sampled_from([None, 0, 1]))
+
+
+@settings(max_examples=40)
+@given(history=st.lists(steps, max_size=20))
+def test_redis_holds_exactly_the_remaining_examples(rig, history):
+    # Given any history, learned in any batches by two workers
+    rig.redis.flushall()
+    rig.init(metrics_window=3)
+    learners, held = [rig.worker().learner, rig.worker().learner], {}
+    for name, fields, learner in history:
+        rig.feedback(id=name, **fields)
+        if "retract" in fields:
+            held.pop(name, None)
+        elif fields["text"].strip():
+            held[name] = (fields["text"], fields["label"].strip().lower(), fields["weight"])
+        if learner is not None:
+            learners[learner].step()
+    learners[0].step()
+
+    # Then Redis, and the memory of each worker, are as if only what remains had been learned
+    assert rig.counts() == expected_counts(held.values())
+    assert rig.length("receipts") + rig.length("errors") == len(history)
+    assert rig.redis.zcard(rig.key("window:all")) == len(held)
+    afresh = NaiveBayes()
+    for example in held.values():
+        afresh.learn_one(*example)
+    for learner in learners:
+        learner.replica.sync()
+        [answer] = learner.replica.counts.score(["my café isn't 差"], probabilities=True).probabilities()
+        folded = {label.lower(): chance for label, chance in answer.items()}
+        assert folded == pytest.approx(afresh.predict_proba_one("my café isn't 差"), rel=1e-12)
