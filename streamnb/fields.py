@@ -44,11 +44,6 @@ Column = list[str | None]
 _numbers = msgspec.json.Decoder(dict[str, float])
 
 
-def to_bytes(value: str) -> bytes:
-    """Encode a field, letting a lone surrogate through so that `decode` reports it."""
-    return value.encode(errors="surrogatepass")
-
-
 def decode(name: str, column: RawColumn) -> Column:
     """Return a field's values as text, or refuse one that is too large or not UTF-8."""
     longest = max(map(len, filter(None, column)), default=0)
@@ -64,37 +59,41 @@ def decode(name: str, column: RawColumn) -> Column:
         ) from None
 
 
-def decode_messages(raw: Mapping[str, RawColumn], count: int) -> dict[str, Column]:
-    """Decode the columns of `count` messages, raising if any one of them breaks a rule."""
-    columns = {name: decode(name, column) for name, column in raw.items()}
-    texts = columns.setdefault("text", [None] * count)
-    if None in texts:
-        if (None, None) in zip(texts, columns.get("values", [None] * count), strict=True):
-            raise InvalidInputError("missing_field", "The message has no `text` field. Add one.")
-        columns["text"] = [text or "" for text in texts]
-    check_ids(columns.get("id", ()))
-    if any(own_id.startswith(RESERVED_PREFIXES) for own_id in filter(None, columns.get("id", ()))):
+def check_text(name: str, value: str) -> None:
+    """Refuse a Python value that `decode` would refuse on the stream, or that is not a string."""
+    if not isinstance(value, str):
         raise InvalidInputError(
-            "bad_field", "An `id` that starts with `fb:` or `row:` names an example. Choose another."
+            "bad_field", f"A {name} is {type(value).__name__}, not str. Convert it with str()."
         )
-    if not set(columns.get("role", ())) <= {*ROLES, None}:
+    if not value.isascii() or len(value) > MAX_BYTES[name]:
+        decode(name, [value.encode(errors="surrogatepass")])
+
+
+def check_texts(name: str, values: Sequence[str]) -> None:
+    """As `check_text`, for texts that are only classified, so that a lone surrogate does no harm."""
+    # No character takes more than four bytes.
+    if not set(map(type, values)) <= {str} or 4 * max(map(len, values), default=0) > MAX_BYTES[name]:
+        for value in values:
+            if not isinstance(value, str) or 4 * len(value) > MAX_BYTES[name]:
+                check_text(name, value)
+
+
+def check_messages(columns: Mapping[str, Column]) -> None:
+    """Raise if any message in these columns breaks a rule. There must be a column for `text`."""
+    texts = columns["text"]
+    if None in texts and (None, None) in zip(texts, columns.get("values", texts), strict=True):
+        raise InvalidInputError("missing_field", "The message has no `text` field. Add one.")
+    if ids := columns.get("id"):
+        check_ids(ids)
+        if any(own_id.startswith(RESERVED_PREFIXES) for own_id in filter(None, ids)):
+            raise InvalidInputError(
+                "bad_field", "An `id` that starts with `fb:` or `row:` names an example. Choose another."
+            )
+    if "role" in columns and not set(columns["role"]) <= {*ROLES, None}:
         raise InvalidInputError("bad_field", f"`role` is unknown. Use one of {', '.join(ROLES)}.")
     for values in columns.get("values", ()):
         if values is not None:
             parse_values(values)
-    return columns
-
-
-def check_texts(name: str, values: Sequence[str]) -> None:
-    """Refuse Python values that are not strings, or are past the field's limit."""
-    for kind in set(map(type, values)):
-        if not issubclass(kind, str):
-            raise InvalidInputError(
-                "bad_field", f"A {name} is {kind.__name__}, not str. Convert it with str()."
-            )
-    # No character takes more than four bytes.
-    if 4 * max(map(len, values), default=0) > MAX_BYTES[name]:
-        decode(name, list(map(to_bytes, values)))
 
 
 def several(items: Iterable[T]) -> Iterable[T]:
@@ -123,7 +122,7 @@ def clean_label(label: str) -> str:
     label = label.strip()
     if not label:
         raise InvalidInputError("bad_field", "`label` is empty. Name the right label.")
-    decode("label", [to_bytes(label)])
+    check_text("label", label)
     return label
 
 

@@ -41,17 +41,25 @@ class _Input(_Schema):
             name = ".".join(map(str, problem["loc"]))
             raise InvalidInputError("bad_field", f"`{name}` is not valid. {problem['msg']}.") from None
 
-    def to_fields(self) -> dict[str, bytes]:
+    def to_fields(self) -> dict[str, str]:
         """Return the flat fields of its stream entry."""
         return {
-            name: fields.to_bytes(value) if isinstance(value, str) else _spell(value)
+            name: _spell(value)
             for name, value in self.__dict__.items()
             if value is not None and value is not False
         }
 
+    def _checked_fields(self) -> dict[str, str]:
+        flat = self.to_fields()
+        for name, value in flat.items():
+            fields.check_text(name, value)
+        return flat
 
-def _spell(value: object) -> bytes:
-    return b"1" if value is True else msgspec.json.encode(value)
+
+def _spell(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return "1" if value is True else msgspec.json.encode(value).decode()
 
 
 class Message(_Input):
@@ -74,7 +82,9 @@ class Message(_Input):
 
     @model_validator(mode="after")
     def _obey_the_contract(self) -> Self:
-        fields.decode_messages({name: [value] for name, value in self.to_fields().items()}, count=1)
+        fields.check_messages(
+            {name: [value] for name, value in {"text": None, **self._checked_fields()}.items()}
+        )
         return self
 
 
@@ -100,8 +110,7 @@ class Feedback(_Input):
     def _obey_the_contract(self) -> Self:
         fields.check_weight(self.weight)
         fields.check_ids([self.id])
-        for name, value in self.to_fields().items():
-            fields.decode(name, [value])
+        self._checked_fields()
         if self.retract and self.id is None:
             raise InvalidInputError("missing_field", "A retraction has no `id`. Name what to unlearn.")
         if self.retract and self.label is not None:
@@ -249,10 +258,7 @@ class Metrics(_Output):
 
     def to_fields(self) -> dict[str, str]:
         """Return the flat fields of its stream entry."""
-        return {
-            name: value if name == "sample" else _spell(value).decode()
-            for name, value in self.to_flat().items()
-        }
+        return {name: _spell(value) for name, value in self.to_flat().items()}
 
     @classmethod
     def from_fields(cls, flat: Mapping[str, str]) -> Self:

@@ -1,13 +1,13 @@
 """A model's counts in memory, with the one way to score against them and to change them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from streamnb.config import Recipe
 from streamnb.model import kernel
-from streamnb.model.features import LONGEST_NAME, Reader, new_reader, random_powers
+from streamnb.model.features import Reader, new_reader, random_powers
 from streamnb.model.labels import Label, LabelRules
 from streamnb.model.scores import Scores
 from streamnb.model.table import Records, enlarged, new_table, with_more_labels
@@ -83,27 +83,25 @@ class Counts:
             self._list_or_drop(label)
         return scores
 
-    def counts_of(self, key: str, texts: Sequence[str]) -> dict[str, int]:
-        """Return a label's count, zero or not, for each feature of these prepared texts."""
-        packed, reader = pack(texts), self._reader_for(texts)
-        room = 2 * len(packed.codes) + 16
-        counts: dict[str, int] = {}
-        done = 0
-        while done < len(texts):
-            out = kernel.Names(np.empty(room * (LONGEST_NAME + 1), np.uint32), np.empty(room, np.int64))
-            done, written, listed = kernel.name_counts(
-                self._table, reader, self._recipes, packed, self._slots.get(key, -1), out, done
-            )
-            counts.update(zip(unpack_lines(out.lines[:written]), out.counts[:listed].tolist(), strict=True))
-            room *= 2
-        return counts
+    def counts_of(self, key: str, texts: Sequence[str]) -> list[str]:
+        """Return each feature of these prepared texts and then its count for a label, zero or not."""
+        packed, reader, slot = pack(texts), self._reader_for(texts), self._slots.get(key, -1)
+        room = 4 << len(packed.codes).bit_length()
+        while True:
+            listed, out = np.zeros(room, np.uint64), np.empty(8 * room, np.uint32)
+            written = kernel.list_counts(self._table, reader, self._recipes, packed, slot, listed, out)
+            if written >= 0:
+                return unpack_lines(out[:written])
+            room *= 4
 
-    def restore(self, label: Label, examples: int, counts: Mapping[str, int]) -> None:
+    def restore(
+        self, label: Label, examples: int, names: Sequence[str] = (), counts: Iterable[int] = ()
+    ) -> None:
         """Overwrite a label's number of examples, and some of its counts, with stored values."""
-        slot, names, reader = self._slot(label), pack(list(counts)), self._reader_for(())
-        values = np.fromiter(counts.values(), np.int64, len(counts))
+        slot, packed, reader = self._slot(label), pack(names), self._reader_for(())
+        values = np.fromiter(counts, np.int64, len(names))
         self._with_room(
-            len(counts), lambda done: kernel.set_counts(self._table, reader, names, values, slot, done)
+            len(names), lambda done: kernel.set_counts(self._table, reader, packed, values, slot, done)
         )
         self._table.labels[slot]["examples"] = examples
         self._table.state[0]["settled"] = False

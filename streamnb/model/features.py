@@ -20,7 +20,7 @@ Keys = NDArray[np.uint64]
 LONGEST_NAME = 2 * LONGEST_TOKEN + 1
 _GRAM = 4
 _GRAM_LENGTH = 0  # Stands for a gram among the lengths of spans.
-_OPEN, _CLOSE, _NEWLINE = map(ord, "[]\n")
+_OPEN, _CLOSE, NEWLINE = map(ord, "[]\n")
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _ONE, _HALF = np.uint64(1), np.uint64(32)
 
@@ -116,7 +116,7 @@ def write_name(reader: Reader, feature: int, out: Codes, at: int) -> int:
     if is_gram:
         out[at] = _CLOSE
         at += 1
-    out[at] = _NEWLINE
+    out[at] = NEWLINE
     return at + 1
 
 
@@ -130,6 +130,17 @@ def probe(key: np.uint64, size: int) -> int:
 def is_taken_by_another(found: np.uint64, key: np.uint64) -> bool:
     # One comparison, which is nearly always false, in place of two that cannot be predicted.
     return bool(min(found, found ^ key) != 0)
+
+
+@step
+def add_to_set(places: Keys, size: int, key: np.uint64) -> bool:
+    """Put a key among the first `size` places, and return whether it is new."""
+    place = probe(key, size)
+    while is_taken_by_another(places[place], key):
+        place = (place + 1) & (size - 1)
+    is_new = bool(places[place] == 0)
+    places[place] = key
+    return is_new
 
 
 @step
@@ -168,11 +179,7 @@ def _drop_repeats(reader: Reader, count: int) -> int:
     kept = 0
     for feature in range(count):
         key = keys[feature]
-        place = probe(key, size)
-        while is_taken_by_another(seen[place], key):
-            place = (place + 1) & (size - 1)
         keys[kept] = key
         spans[kept, 0], spans[kept, 1] = spans[feature, 0], spans[feature, 1]
-        kept += seen[place] == 0
-        seen[place] = key
+        kept += add_to_set(seen, size, key)
     return kept

@@ -4,13 +4,23 @@ Each function that fills an array returns how far it got, so that Python can mak
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.model.alphabet import Codes
-from streamnb.model.features import LONGEST_NAME, Keys, Reader, key_of_name, probe, read_features, write_name
+from streamnb.model.features import (
+    LONGEST_NAME,
+    NEWLINE,
+    Keys,
+    Reader,
+    add_to_set,
+    key_of_name,
+    probe,
+    read_features,
+    write_name,
+)
 from streamnb.model.jit import kernel, step
 from streamnb.model.table import Records, Table, add_count, change_alpha, count_of, find_row, has_room
 from streamnb.model.text import Packed
@@ -36,16 +46,11 @@ ANSWERED, LOW_CONFIDENCE, NOT_READY, NO_KNOWN_TOKENS = range(4)
 CERTAIN = 10_000
 """Confidence is a whole number of these parts, so that the threshold sees what is published."""
 
+_ZERO = ord("0")
+_LONGEST_COUNT = 22
 _EXAMPLE_MASS = 2048
 _ALPHA_STEPS_PER_DOUBLING = 8
 _TIE = 1e-12  # Equal evidence, summed in another order, differs by rounding.
-
-
-class Names(NamedTuple):
-    """Features as lines of text, and the count of each."""
-
-    lines: Codes
-    counts: NDArray[np.int64]
 
 
 @kernel
@@ -73,20 +78,23 @@ def run_tasks(
 
 
 @kernel
-def name_counts(
-    table: Table, reader: Reader, recipes: Records, texts: Packed, label: int, out: Names, start: int
-) -> tuple[int, int, int]:
-    """List the features of texts with their counts. Also return how much of each array was filled."""
-    written = listed = 0
-    for index in range(start, len(texts.bounds) - 1):
-        features = _read(reader, recipes[0], texts, index)
-        if written + features * (LONGEST_NAME + 1) > len(out.lines) or listed + features > len(out.counts):
-            return index, written, listed
-        for feature in range(features):
-            written = write_name(reader, feature, out.lines, written)
-            out.counts[listed] = count_of(table, reader.keys[feature], label)
-            listed += 1
-    return len(texts.bounds) - 1, written, listed
+def list_counts(
+    table: Table, reader: Reader, recipes: Records, texts: Packed, label: int, listed: Keys, out: Codes
+) -> int:
+    """Write a line with the name, and one with the count, for each distinct feature of the texts.
+
+    Return the length written, or -1 if `out` or the empty set `listed` is too small.
+    """
+    written = distinct = 0
+    for index in range(len(texts.bounds) - 1):
+        for feature in range(_read(reader, recipes[0], texts, index)):
+            if written + LONGEST_NAME + _LONGEST_COUNT > len(out) or 2 * distinct > len(listed):
+                return -1
+            if add_to_set(listed, len(listed), reader.keys[feature]):
+                distinct += 1
+                written = write_name(reader, feature, out, written)
+                written = _write_count(count_of(table, reader.keys[feature], label), out, written)
+    return written
 
 
 @kernel
@@ -107,6 +115,17 @@ def set_counts(
 def _read(reader: Reader, recipe: Any, texts: Packed, index: int) -> int:
     text = texts.codes[texts.bounds[index] : texts.bounds[index + 1]]
     return read_features(reader, text, recipe["pairs"], recipe["char_grams"])
+
+
+@step
+def _write_count(count: int, out: Codes, at: int) -> int:
+    end, rest = at + 1, count
+    while rest >= 10:
+        end, rest = end + 1, rest // 10
+    for digit in range(end - 1, at - 1, -1):
+        out[digit], count = _ZERO + count % 10, count // 10
+    out[end] = NEWLINE
+    return end + 1
 
 
 @step

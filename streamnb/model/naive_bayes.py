@@ -111,7 +111,7 @@ class NaiveBayes:
         ['<s> not', 'not', 'not ok', 'ok', 'ok </s>', '[ not]', '[not ]', '[ ok ]']
         """
         with self._lock:
-            return list(self._counts.counts_of("", [prepare(text)]))
+            return self._counts.counts_of("", [prepare(text)])[::2]
 
     def _lessons(self, texts: list[str], spellings: list[str], weight: int) -> list[Lesson]:
         check_texts("text", texts)

@@ -162,10 +162,12 @@ def _holds(table: Table, cell: int, label: int) -> bool:
 
 @step
 def _find_cell(table: Table, row: Any, label: int) -> int:
-    cell, end = np.int64(row["start"]), row["start"] + row["size"]
-    while cell < end and not _holds(table, cell, label):
-        cell += 1
-    return int(cell)
+    """Return the cell that holds a label, or else the row's end."""
+    end: int = row["start"] + row["size"]
+    for cell in range(row["start"], end):
+        if _holds(table, cell, label):
+            return cell
+    return end
 
 
 @step

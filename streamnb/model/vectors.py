@@ -5,13 +5,13 @@ from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 4
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, pointee: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, place: Any, pointee: Any) -> Any:
+    array, index = place
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), pointee.as_pointer())
 
@@ -19,8 +19,8 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any
 def _add_lanes(_typing: Any, target: Any, _target_at: Any, source: Any, _source_at: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         vector = ir.VectorType(ir.DoubleType(), LANES)
-        to = _address(context, builder, target, *arguments[:2], vector)
-        added = builder.load(_address(context, builder, source, *arguments[2:], vector), align=8)
+        to = _address(context, builder, target, arguments[:2], vector)
+        added = builder.load(_address(context, builder, source, arguments[2:], vector), align=8)
         builder.store(builder.fadd(builder.load(to, align=8), added), to, align=8)
 
     return types.void(target, types.int64, source, types.int64), generate
@@ -28,9 +28,9 @@ def _add_lanes(_typing: Any, target: Any, _target_at: Any, source: Any, _source_
 
 def _prefetch(_typing: Any, array: Any, _at: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        address, number = _address(context, builder, array, *arguments, ir.IntType(8)), ir.IntType(32)
+        address, number = _address(context, builder, array, arguments, ir.IntType(8)), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", (), kind)
         builder.call(function, [address, number(0), number(3), number(1)])  # Data, to read, kept close.
 
     return types.void(array, types.int64), generate

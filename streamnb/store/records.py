@@ -48,8 +48,7 @@ class LabelChange(Struct):
     key: str
     state: LabelState
     counts: list[str]
-    """Features and their new counts, in turn. Counts are text because Lua's numbers are doubles."""
-    zeroed: list[str]
+    """Features and their new counts, zeros too, in turn. Lua would round large numbers."""
 
 
 class Change(Struct):

@@ -4,7 +4,7 @@ import msgspec
 
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
-from streamnb.store.commands import to_dict, to_text_dict
+from streamnb.store.commands import to_text_dict
 from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
 from streamnb.store.models import damaged, list_models, read_recipe, unknown_model
@@ -76,9 +76,9 @@ class Replica:
             [(cursor, page)] = self._connection.run(
                 ("HSCAN", self._keys.counts(label.key), cursor, "COUNT", _FIELDS_PER_SCAN)
             )
-            counts = dict(zip(map(bytes.decode, page[::2]), map(int, page[1::2]), strict=True))
+            names, counts = list(map(bytes.decode, page[::2])), map(int, page[1::2])
             label = self.counts.labels.get(label.key, label)
-            self.counts.restore(label, self.counts.size(label.key).examples, counts)
+            self.counts.restore(label, self.counts.size(label.key).examples, names, counts)
             # Replaying after every page keeps up with a learner that would outrun the log's length.
             if not self._replay():
                 return False
@@ -100,13 +100,12 @@ class Replica:
                 if change.before != self.head:
                     return False
                 for label in change.labels:
-                    self._restore(label.key, label.state, label.counts, label.zeroed)
+                    self._restore(label.key, label.state, label.counts)
                 self.advance(change, int(entry.partition(b"-")[0]))
                 if self.head == target:
                     break
         return True
 
-    def _restore(self, key: str, state: LabelState, flat: list[str], zeroed: list[str] | None = None) -> None:
-        counts = {name: int(count) for name, count in to_dict(flat).items()} | dict.fromkeys(zeroed or (), 0)
-        self.counts.restore(Label(key, state.name), state.examples, counts)
+    def _restore(self, key: str, state: LabelState, flat: list[str]) -> None:
+        self.counts.restore(Label(key, state.name), state.examples, flat[::2], map(int, flat[1::2]))
         self._stored_totals[key] = state.total

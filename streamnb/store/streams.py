@@ -18,7 +18,7 @@ class Entry(NamedTuple):
     fields: dict[str, str]
 
 
-def append(stream: str, entries: Iterable[Mapping[str, bytes]]) -> Plan[list[str]]:
+def append(stream: str, entries: Iterable[Mapping[str, str]]) -> Plan[list[str]]:
     added = yield [("XADD", stream, "*", *flatten(fields)) for fields in entries]
     return [entry.decode() for entry in added]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from streamnb.errors import InvalidInputError
-from streamnb.fields import MESSAGE_FIELDS, Column, RawColumn, decode_messages
+from streamnb.fields import MESSAGE_FIELDS, Column, RawColumn, check_messages, decode
 from streamnb.model.counts import Counts
 from streamnb.store.commands import RawEntry, to_dict
 from streamnb.store.inbox import Answers
@@ -37,7 +37,12 @@ def _decode(entries: Sequence[RawEntry]) -> dict[str, Column]:
         raise InvalidInputError(
             "deleted", "The message was deleted or trimmed before it was answered. Send it again."
         )
-    return decode_messages(_columns(rows), len(rows))
+    columns = {name: decode(name, column) for name, column in _columns(rows).items()}
+    texts = columns.setdefault("text", [None] * len(rows))
+    check_messages(columns)
+    if None in texts:
+        columns["text"] = [text or "" for text in texts]
+    return columns
 
 
 def _columns(rows: Sequence[list[bytes]]) -> dict[str, RawColumn]:

@@ -135,7 +135,7 @@ def _add_context(new: Example, feedback: Feedback, message: Served | None, old: 
     for name in ("conversation", "author", "values"):
         setattr(new, name, message.fields.get(name) if message else getattr(old, name, None))
     if feedback.values is not None:
-        new.values = feedback.to_fields()["values"].decode()
+        new.values = feedback.to_fields()["values"]
 
 
 def _scored(examples: Mapping[str, Example | None]) -> list[Scored]:

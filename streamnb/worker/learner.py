@@ -92,11 +92,8 @@ def _label_changes(counts: Counts, lessons: Sequence[Lesson]) -> list[LabelChang
         texts[lesson.label.key].append(lesson.text)
     changes = []
     for key, touched in texts.items():
-        features = counts.counts_of(key, touched)
         state = LabelState(counts.labels[key].name if key in counts.labels else key, *counts.size(key))
-        above_zero = {name: str(count) for name, count in features.items() if count}
-        zeroed = [name for name, count in features.items() if not count]
-        changes.append(LabelChange(key, state, flatten(above_zero), zeroed))
+        changes.append(LabelChange(key, state, counts.counts_of(key, touched)))
     return changes
 
 

@@ -78,6 +78,6 @@ def test_features_are_those_that_stored_models_were_counted_with():
     reader = NaiveBayes()
     codes = [*range(0xD800), *range(0xE000, 0x20000, 3), *range(0x20000, sys.maxunicode, 997)]
     texts = [" ".join(f"a{chr(code)}" for code in codes[at : at + 5000]) for at in range(0, len(codes), 5000)]
-    names = sorted(reader._counts.counts_of("", [*texts, "Don't :-) x:/ <3 ;P (: a_b 1.5"]))
+    names = sorted(reader._counts.counts_of("", [*texts, "Don't :-) x:/ <3 ;P (: a_b 1.5"])[::2])
 
     assert hashlib.sha256("\n".join(names).encode()).hexdigest()[:16] == "c3ee2c8f3449b447"

@@ -36,7 +36,18 @@ end
 
 -- First, because it is the one write that can still be refused: by its id, or for lack of memory.
 redis.call("XADD", log, "MINID", ARGV[4], ARGV[3] .. "-0", "change", ARGV[1])
-for i, label in ipairs(change.labels) do update(KEYS[9 + i], label.counts, label.zeroed) end
+for i, label in ipairs(change.labels) do
+  local counts, kept, zeroed = label.counts, 0, {}
+  for at = 1, #counts, 2 do
+    if counts[at + 1] == "0" then
+      zeroed[#zeroed + 1] = counts[at]
+    else
+      kept, counts[kept + 1], counts[kept + 2] = kept + 2, counts[at], counts[at + 1]
+    end
+  end
+  for at = #counts, kept + 1, -1 do counts[at] = nil end
+  update(KEYS[9 + i], counts, zeroed)
+end
 update(model, unpack(writes.model))
 update(labels, unpack(writes.labels))
 update(ledger, unpack(writes.ledger))
