@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from streamnb import fields
 from streamnb.errors import ConfigError
 
 DEFAULT_MODEL = "sentiment"
+SENTIMENTS = ("negative", "neutral", "positive")
 
 FEATURES_VERSION = 1
 """Stored with each recipe. Any change to the features that a text gives must raise it."""
@@ -103,6 +104,14 @@ class Recipe(BaseModel):
     def _compare_like_labels(cls, aliases: dict[str, str]) -> dict[str, str]:
         return {fields.label_key(alias): fields.clean_label(label) for alias, label in aliases.items()}
 
+    @field_validator("aliases")
+    @classmethod
+    def _lead_to_labels(cls, aliases: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+        allowed = set(map(fields.label_key, info.data.get("labels", ())))
+        if allowed and not allowed.issuperset(map(fields.label_key, aliases.values())):
+            raise ValueError("Each alias must name one of `labels`")
+        return aliases
+
     def changed(self, changes: Mapping[str, object]) -> Self:
         """Return a copy with some settings replaced. Values may be given as text."""
         if unknown := sorted(changes.keys() - type(self).model_fields.keys()):
@@ -131,10 +140,19 @@ def recipe_for(model: str, preset: str = "default") -> Recipe:
     """Return the recipe that a new model of this name starts with."""
     if preset not in PRESETS:
         raise ConfigError(f"There is no preset `{preset}`. Choose from {', '.join(PRESETS)}.")
+    return fit_to_model(model, Recipe().changed(PRESETS[preset]))
+
+
+def fit_to_model(model: str, recipe: Recipe) -> Recipe:
+    """Give the default model's recipe its fixed labels. Any other recipe is returned as it is."""
     if model != DEFAULT_MODEL:
-        return Recipe().changed(PRESETS[preset])
-    labels = ("negative", "neutral", "positive")
-    return Recipe(labels=labels, aliases={label[:3]: label for label in labels}).changed(PRESETS[preset])
+        return recipe
+    if recipe.labels not in ((), SENTIMENTS):
+        raise ConfigError(
+            f"The model `{model}` always has the labels {', '.join(SENTIMENTS)}. Name another with --model."
+        )
+    short_forms = {label[:3]: label for label in SENTIMENTS}
+    return recipe.changed({"labels": SENTIMENTS, "aliases": recipe.aliases | short_forms})
 
 
 def _explain(invalid: ValidationError) -> str:

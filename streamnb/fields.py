@@ -41,7 +41,7 @@ RawColumn = Sequence[bytes | None]
 
 Column = list[str | None]
 
-_numbers = msgspec.json.Decoder(dict[str, float])
+_numbers = msgspec.json.Decoder(dict[str, int | float])
 
 
 def decode(name: str, column: RawColumn) -> Column:

@@ -5,7 +5,15 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from streamnb import fields
 from streamnb.errors import InvalidInputError
@@ -14,7 +22,7 @@ Role = Literal["user", "agent", "bot"]
 Reason = Literal["not_ready", "no_known_tokens", "low_confidence"]
 Outcome = Literal["learned", "relabelled", "retracted", "unchanged"]
 Values = Annotated[
-    dict[str, float],
+    dict[str, int | float],
     BeforeValidator(lambda values: fields.parse_values(values) if isinstance(values, str) else values),
 ]
 
@@ -129,6 +137,8 @@ class Ticket(_Schema):
     """The id to give feedback on."""
     entry: str
     """The stream entry id."""
+    after: str = Field(exclude=True, repr=False)
+    """Where the stream of answers stood just before."""
 
 
 class _Output(_Schema):

@@ -37,3 +37,6 @@ def main() -> None:
     except StreamnbError as error:
         note(f"Error: {error}")
         sys.exit(1)
+    except OSError as error:
+        note(f"Error: {error}. Check the disk, and where the output goes.")
+        sys.exit(1)

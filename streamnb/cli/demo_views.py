@@ -32,6 +32,10 @@ class PlainView:
         self.metrics: Metrics | None = None
         self.refused = show.refused
 
+    @property
+    def sample(self) -> str:
+        return f"the last {counted(min(self.played, self.show.window), 'message')}"
+
     def add(self, played: Round) -> None:
         self.played += len(played.exchanges)
         self.refused += sum(isinstance(exchange.receipt, Rejection) for exchange in played.exchanges)
@@ -48,7 +52,7 @@ class PlainView:
         refused = f", and skipped {counted(self.refused, 'row')}" if self.refused else ""
         print(f"\nClassified {counted(self.played, 'message')}, each before its label was learned{refused}.")
         if self.metrics:
-            print_metrics(self.metrics, f"the last {min(self.played, self.show.window):,} messages")
+            print_metrics(self.metrics, self.sample)
         note("Next, try your own messages: `streamnb demo FILE`, or see `streamnb --help`.")
 
     def __enter__(self) -> Self:
@@ -112,7 +116,7 @@ class LiveView(PlainView):
             Panel(self._messages(min(free - labels, 14)), title=title, title_align="left"),
             Panel(
                 Group(label_table(metrics, bars=True, most=labels), Text(), self._trends()),
-                title=f"Sample `all`: the last {min(self.played, self.show.window):,} messages{more}",
+                title=f"Sample `all`: {self.sample}{more}",
                 title_align="left",
             ),
         )

@@ -28,8 +28,7 @@ def note(text: str) -> None:
 def emit(records: Iterable[Record], as_json: bool, describe: Callable[[Record], str]) -> None:
     """Print a line for each record."""
     lines = map(json.dumps, records) if as_json else map(printable, map(describe, records))
-    sys.stdout.write("".join(f"{line}\n" for line in lines))
-    sys.stdout.flush()
+    print("".join(f"{line}\n" for line in lines), end="", flush=True)
 
 
 def say(record: Record, as_json: bool, sentence: str) -> None:

@@ -22,7 +22,7 @@ class AsyncClient:
         self._plans = Operations(settings.model, self._connection.address.block_ms)
         # Loading a model and scoring are work for the processor, so they run on a thread.
         self._thread_connection = Connection(settings.url)
-        self._direct = DirectClassifier(self._thread_connection, self._plans)
+        self._direct = DirectClassifier(self._thread_connection, self.model)
 
     async def init(self, recipe: Recipe | None = None) -> bool:
         return await self._perform(self._plans.init(recipe))

@@ -5,32 +5,36 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from streamnb.client.operations import Operations
+from streamnb.errors import UnknownModelError
 from streamnb.fields import check_texts, several
 from streamnb.schemas import Prediction
 from streamnb.store.connection import Connection
+from streamnb.store.models import require_model
 
 if TYPE_CHECKING:
     from streamnb.store.replica import Replica
 
 
 class DirectClassifier:
-    def __init__(self, connection: Connection, operations: Operations) -> None:
+    def __init__(self, connection: Connection, model: str) -> None:
         self._connection = connection
-        self._operations = operations
+        self._model = model
         self._lock = threading.Lock()
 
     @cached_property
     def _replica(self) -> "Replica":
         from streamnb.store.replica import Replica  # It brings in Numba.
 
-        return Replica(self._connection, self._operations.model)
+        return Replica(self._connection, self._model)
 
     def classify(self, texts: Iterable[str]) -> list[Prediction]:
         batch = list(several(texts))
         check_texts("text", batch)
-        self._connection.perform(self._operations.require_model())
         with self._lock:
-            self._replica.sync()
+            try:
+                self._replica.sync()
+            except UnknownModelError:
+                self._connection.perform(require_model(self._model))  # It makes the default model.
+                self._replica.sync()
             scores, version = self._replica.counts.score(batch, probabilities=True), self._replica.version
         return scores.predictions(version)

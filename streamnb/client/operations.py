@@ -9,7 +9,7 @@ from streamnb.errors import InvalidInputError
 from streamnb.fields import FEEDBACK_PREFIX, several
 from streamnb.schemas import Feedback, Message, Metrics, Receipt, Rejection, Result, Ticket
 from streamnb.store import streams
-from streamnb.store.commands import Plan
+from streamnb.store.commands import Plan, entry_order
 from streamnb.store.keys import Keys
 from streamnb.store.models import ensure_model, require_model
 
@@ -43,18 +43,22 @@ class Operations:
         checked = [
             item if isinstance(item, Message) else Message.parse({"text": item}) for item in several(messages)
         ]
-        return self._append(self._keys.messages, checked, "")
+        return self._append("messages", checked, "")
 
     def feedback(self, feedback: Iterable[Feedback]) -> Plan[list[Ticket]]:
         checked = [item if isinstance(item, Feedback) else Feedback.parse(item) for item in several(feedback)]
-        return self._append(self._keys.feedback, checked, FEEDBACK_PREFIX)
+        return self._append("feedback", checked, FEEDBACK_PREFIX)
 
     def answers(
         self, kind: type[Answer], tickets: Iterable[Ticket], timeout: float
     ) -> Plan[list[Answer | Rejection]]:
         source = "messages" if kind is Result else "feedback"
+        tickets = list(tickets)
         entries = [ticket.entry for ticket in tickets]
-        answers = yield from streams.await_answers(self._keys, source, entries, timeout, self._block_ms)
+        after = min({ticket.after for ticket in tickets}, key=entry_order, default="0-0")
+        answers = yield from streams.await_answers(
+            self._keys, source, entries, after, timeout, self._block_ms
+        )
         return [
             Rejection.from_fields(fields) if stream == self._keys.errors else kind.from_fields(fields)
             for stream, _, fields in answers
@@ -85,13 +89,13 @@ class Operations:
         entries = yield from streams.read_on(positions, self._block_ms)
         return [(entry.position, kind.from_fields(entry.fields)) for entry in entries]
 
-    def _append(self, stream: str, items: Sequence[Message | Feedback], id_prefix: str) -> Plan[list[Ticket]]:
+    def _append(self, source: str, items: Sequence[Message | Feedback], id_prefix: str) -> Plan[list[Ticket]]:
         yield from self.require_model()
-        entries: list[str] = []
+        stream, answers = self._keys.stream(source), self._keys.answers_to(source)
+        tickets: list[Ticket] = []
         remaining = iter(items)
         while some := list(islice(remaining, _ENTRIES_PER_WRITE)):
-            entries += yield from streams.append(stream, (item.to_fields() for item in some))
-        return [
-            Ticket(id=item.id or id_prefix + entry, entry=entry)
-            for item, entry in zip(items, entries, strict=True)
-        ]
+            after, entries = yield from streams.append(stream, answers, (item.to_fields() for item in some))
+            for item, entry in zip(some, entries, strict=True):
+                tickets.append(Ticket(id=item.id or id_prefix + entry, entry=entry, after=after))
+        return tickets

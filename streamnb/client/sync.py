@@ -23,7 +23,7 @@ class Client:
         self._connection = Connection(settings.url)
         self._perform = self._connection.perform
         self._plans = Operations(settings.model, self._connection.address.block_ms)
-        self._direct = DirectClassifier(self._connection, self._plans)
+        self._direct = DirectClassifier(self._connection, self.model)
 
     def init(self, recipe: Recipe | None = None) -> bool:
         """Make the model, or give one that has no examples this recipe. Return whether it did."""

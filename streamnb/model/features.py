@@ -84,7 +84,7 @@ def read_features(reader: Reader, text: Codes, pairs: bool, char_grams: bool) ->
         if token < tokens - 1:
             count = _add(reader, count, _span_hash(reader, start, end), start, end - start)
     if char_grams:
-        opening = np.uint64(_OPEN) * powers[_GRAM]
+        opening = _disguise(_OPEN, powers) * powers[_GRAM]
         # Writing every window and keeping those inside a word beats a loop per word, whose end
         # the processor cannot predict.
         for at in range(starts[tokens] - _GRAM):
@@ -145,7 +145,14 @@ def add_to_set(places: Keys, size: int, key: np.uint64) -> bool:
 
 @step
 def _extend(running: np.uint64, entry: int, powers: Keys) -> np.uint64:
-    return np.uint64(running * powers[1] + np.uint64(entry & CODE))
+    return np.uint64(running * powers[1] + _disguise(entry, powers))
+
+
+@step
+def _disguise(entry: int, powers: Keys) -> np.uint64:
+    # Without this, there are pairs of words that collide whatever the base is.
+    spread = np.uint64((entry & CODE) + 1) * powers[3]
+    return np.uint64(spread ^ (spread >> _HALF))
 
 
 @step

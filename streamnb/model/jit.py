@@ -20,7 +20,10 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function that Python calls, and cache it on disk."""
     function.__qualname__ += f"_{_FINGERPRINT:08x}"
-    return cast(Callable[P, R], numba.jit(cache=True, **_OPTIONS)(function))
+    try:
+        return cast(Callable[P, R], numba.jit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # No folder can be written to, so each process compiles for itself.
+        return cast(Callable[P, R], numba.jit(**_OPTIONS)(function))
 
 
 def step(function: Callable[P, R]) -> Callable[P, R]:

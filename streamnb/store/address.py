@@ -1,5 +1,6 @@
 """Turns a Redis URL into the options of a connection, without ever repeating a password."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,7 +15,7 @@ MEMORY_SERVERS: dict[str, Any] = {}
 _SOCKET_TIMEOUT = 10.0
 _MALFORMED = (
     "The Redis URL is malformed. Write it like redis://:PASSWORD@HOST:6379/0, rediss://… or "
-    "unix:///PATH, and percent-encode any / ? # or @ in the password."
+    "unix:///PATH, with timeouts above zero, and percent-encode any / ? # or @ in the password."
 )
 
 
@@ -45,19 +46,25 @@ class Address:
             "max_connections": 10_000,
             **given,
             "socket_timeout": self.timeout,
-            # The URL may not change the shape of replies, or slip a PING into a pipeline.
+            # The URL may not change the shape of replies, slip a PING into a pipeline, or retry a write.
             "protocol": 2,
             "decode_responses": False,
             "encoding": "utf-8",
             "health_check_interval": 0,
+            "retry": None,
         }
 
     def _parse(self, parse: Callable[[str], Any]) -> dict[str, Any]:
         try:
             parts = urlsplit(self._url)
             # An @ past the host means that part of the password would be taken for the host.
-            if parts.scheme == "unix" or "@" not in parts.path + parts.query + parts.fragment:
-                return dict(parse(self._url))
+            is_socket = parts.scheme == "unix" and parts.netloc[-1:] in ("", "@")
+            if is_socket or "@" not in parts.path + parts.query + parts.fragment:
+                given = dict(parse(self._url))
+                if all(
+                    0 < given.get(name, 1) < math.inf for name in ("socket_timeout", "socket_connect_timeout")
+                ):
+                    return given
         except ValueError:
             pass  # redis-py's own message can quote the password.
         raise ConfigError(_MALFORMED)

@@ -18,6 +18,10 @@ Plan = Generator[Sequence[Command], list[Any], T]
 RawEntry = tuple[bytes, list[bytes]]
 """A stream entry as Redis gives it: its id, then names and values in turn."""
 
+_SAMPLE = 16
+_ENTRY_OVERHEAD = 50
+_FEWEST_ENTRIES = 4
+
 
 def script(name: str, keys: Sequence[str], *args: str | bytes | int) -> Command:
     # EVAL costs a few microseconds more than EVALSHA, and works after a restart or a flush, even
@@ -44,6 +48,13 @@ def to_text_dict(flat: Sequence[bytes]) -> dict[str, str]:
 def flatten(mapping: Mapping[K, T]) -> list[K | T]:
     pairs: Iterable[tuple[K | T, K | T]] = mapping.items()
     return list(chain.from_iterable(pairs))
+
+
+def fitting_count(entries: Sequence[RawEntry], reply_bytes: int) -> int:
+    """Return about how many entries like these make a reply of this size."""
+    sample = entries[:: max(1, len(entries) // _SAMPLE)]
+    entry_bytes = _ENTRY_OVERHEAD + sum(len(part) for _, flat in sample for part in flat) // len(sample)
+    return max(_FEWEST_ENTRIES, reply_bytes // entry_bytes)
 
 
 def entry_order(entry: str) -> tuple[int, int]:

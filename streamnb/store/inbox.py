@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.json import encode
 
-from streamnb.store.commands import Command, RawEntry, script
+from streamnb.store.commands import Command, RawEntry, fitting_count, script
 from streamnb.store.connection import Line
 from streamnb.store.keys import GROUP, Keys
 from streamnb.store.models import new_token
@@ -16,9 +16,7 @@ _IDLE_CONSUMER_GRACE = 3
 # Redis writes at most 64 KiB of a reply before it turns to the next command, which would stall
 # the worker. Reading fewer long messages also bounds its memory.
 _REPLY_BYTES = 48_000
-_ENTRY_OVERHEAD = 50
-_FEWEST_ENTRIES = 4
-_SAMPLE = 16
+_FIRST_COUNT = 32
 
 
 class Batch(NamedTuple):
@@ -55,7 +53,8 @@ class Inbox:
         self._line = line
         self._keys = keys
         self._consumer = consumer
-        self._batch_size = self._count = batch_size
+        self._batch_size = batch_size
+        self._count = min(batch_size, _FIRST_COUNT)
         self._status_command = Status.command(keys)
         self._claims = ""
         self._unimportant_replies = 0
@@ -88,7 +87,7 @@ class Inbox:
         streams = self._line.receive()
         entries = streams[0][1] if streams else []
         if len(entries) == count:
-            self._fit_count(entries)
+            self._count = min(self._batch_size, fitting_count(entries, _REPLY_BYTES))
         return Batch(entries, claims, self._receive_status(), len(entries) == count)
 
     def commit(self, batch: Batch, answers: Answers) -> None:
@@ -121,7 +120,7 @@ class Inbox:
         No read may be under way.
         """
         self.confirm()
-        arguments = (GROUP, self._consumer, idle_ms, int(own), self._batch_size, new_token())
+        arguments = (GROUP, self._consumer, idle_ms, int(own), self._count, new_token())
         keys = [self._keys.model, self._keys.messages]
         self._line.send(
             script("take_over", keys, *arguments, _IDLE_CONSUMER_GRACE * idle_ms), self._status_command
@@ -134,11 +133,6 @@ class Inbox:
         """Remove this worker from the group, unless it still holds messages."""
         self._send(script("leave", [self._keys.messages], GROUP, self._consumer))
         self.confirm()
-
-    def _fit_count(self, entries: list[RawEntry]) -> None:
-        sample = entries[:: max(1, len(entries) // _SAMPLE)]
-        entry_bytes = _ENTRY_OVERHEAD + sum(len(part) for _, flat in sample for part in flat) // len(sample)
-        self._count = min(self._batch_size, max(_FEWEST_ENTRIES, _REPLY_BYTES // entry_bytes))
 
     def _receive_status(self) -> Status:
         status = Status.from_reply(self._line.receive())

@@ -26,6 +26,9 @@ class Keys:
     def stream(self, name: str) -> str:
         return self.prefix + name
 
+    def answers_to(self, source: str) -> str:
+        return self.results if source == "messages" else self.receipts
+
     def counts(self, label_key: str) -> str:
         return f"{self.prefix}counts:{label_key}"
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from pydantic import ValidationError
 
-from streamnb.config import DEFAULT_MODEL, FEATURES_VERSION, Recipe, recipe_for
+from streamnb.config import DEFAULT_MODEL, FEATURES_VERSION, Recipe, fit_to_model, recipe_for
 from streamnb.errors import ModelExistsError, UnknownModelError, UnusableModelError
 from streamnb.store.commands import Plan, script, to_text_dict
 from streamnb.store.keys import GROUP, Keys
@@ -24,7 +24,7 @@ def ensure_model(model: str, recipe: Recipe, *, replace: bool = False) -> Plan[s
 
     With `replace`, a model that has no examples takes the recipe, and one that has any must have it.
     """
-    keys = Keys(model)
+    keys, recipe = Keys(model), fit_to_model(model, recipe)
     [reply] = yield [
         script(
             "ensure_model",
@@ -34,7 +34,7 @@ def ensure_model(model: str, recipe: Recipe, *, replace: bool = False) -> Plan[s
     ]
     outcome: str = reply.decode()
     if outcome == "remains":
-        raise damaged(model, "its recipe is gone, but some of its examples are not")
+        raise damaged("its recipe is gone, but some of its examples are not")
     if outcome == "kept" and replace and recipe != (yield from find_recipe(model)):
         raise ModelExistsError(
             f"The model `{model}` has examples, and another recipe. Choose a new name with --model."
@@ -86,9 +86,9 @@ def unknown_model(model: str, known: list[str]) -> UnknownModelError:
     )
 
 
-def damaged(model: str, cause: str) -> UnusableModelError:
+def damaged(cause: str) -> UnusableModelError:
     return UnusableModelError(
-        f"The model `{model}` is damaged: {cause}. Restore Redis from a backup, or train a new model, "
+        f"The stored model is damaged: {cause}. Restore Redis from a backup, or train a new model, "
         "and set Redis's maxmemory-policy to noeviction."
     )
 

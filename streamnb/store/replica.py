@@ -4,7 +4,7 @@ import msgspec
 
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
-from streamnb.store.commands import to_text_dict
+from streamnb.store.commands import script, to_text_dict
 from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
 from streamnb.store.models import damaged, list_models, read_recipe, unknown_model
@@ -48,9 +48,7 @@ class Replica:
     def _load(self) -> bool:
         """Read the whole model in short steps. Return False if the log could not bridge them."""
         keys = self._keys
-        *_, (flat, labels) = self._connection.run(
-            ("MULTI",), ("HGETALL", keys.model), ("HGETALL", keys.labels), ("EXEC",)
-        )
+        [(flat, labels)] = self._connection.run(script("snapshot", [keys.model, keys.labels]))
         if not flat:
             raise unknown_model(self.model, self._connection.perform(list_models()))
         stored = to_text_dict(flat)
@@ -67,7 +65,7 @@ class Replica:
             return False
         for key, total in self._stored_totals.items():
             if self.counts.size(key).total != total:
-                raise damaged(self.model, f"the counts of {key!r} do not add up")
+                raise damaged(f"the counts of {key!r} do not add up")
         return True
 
     def _scan_counts(self, label: Label) -> bool:

@@ -13,8 +13,6 @@ class Status(NamedTuple):
     """Replaced whenever pending messages change hands."""
     delivered: str
     """The last message that was handed to a worker."""
-    unread: str
-    """How many messages follow it. Empty if Redis cannot tell."""
     oldest_unanswered: str
     """Empty if every message is answered."""
     newest_message: str

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from streamnb.errors import NoAnswerError
-from streamnb.store.commands import Plan, entry_order, flatten, to_text_dict
+from streamnb.store.commands import Command, Plan, entry_order, flatten, to_text_dict
 from streamnb.store.keys import Keys
 
 _ENTRIES_PER_READ = 1_000
@@ -18,9 +18,11 @@ class Entry(NamedTuple):
     fields: dict[str, str]
 
 
-def append(stream: str, entries: Iterable[Mapping[str, str]]) -> Plan[list[str]]:
-    added = yield [("XADD", stream, "*", *flatten(fields)) for fields in entries]
-    return [entry.decode() for entry in added]
+def append(stream: str, answers: str, entries: Iterable[Mapping[str, str]]) -> Plan[tuple[str, list[str]]]:
+    """Return a position in the stream of answers that lies before theirs, and the entries' ids."""
+    writes: list[Command] = [("XADD", stream, "*", *flatten(fields)) for fields in entries]
+    last, *added = yield [("XREVRANGE", answers, "+", "-", "COUNT", 1), *writes]
+    return last[0][0].decode() if last else "0-0", [entry.decode() for entry in added]
 
 
 def latest(stream: str, count: int = 1) -> Plan[list[Entry]]:
@@ -43,14 +45,11 @@ def read_on(positions: dict[str, str], block_ms: int) -> Plan[list[Entry]]:
 
 
 def await_answers(
-    keys: Keys, source: str, entries: Sequence[str], timeout: float, block_ms: int
+    keys: Keys, source: str, entries: Sequence[str], after: str, timeout: float, block_ms: int
 ) -> Plan[list[Entry]]:
     """Return the answer or the error for each of these entries of `messages` or `feedback`."""
-    if not entries:
-        return []
-    # An answer is never older than its question, so nothing before the first of them need be read.
-    start = f"{max(0, min(map(entry_order, entries))[0] - 2)}-0"
-    positions = {keys.results if source == "messages" else keys.receipts: start, keys.errors: start}
+    # Errors have ids of their own, but none that matters is older than the answer at `after`.
+    positions = {keys.answers_to(source): after, keys.errors: f"{max(0, entry_order(after)[0] - 1)}-0"}
     missing, answers = set(entries), {}
     remaining = _countdown(timeout)
     while missing:

@@ -13,6 +13,7 @@ from streamnb.model.metrics import Scored
 from streamnb.model.scores import Scores
 from streamnb.model.text import prepare
 from streamnb.schemas import Feedback, Outcome
+from streamnb.store.models import damaged
 from streamnb.store.records import Example
 from streamnb.store.served import Served
 
@@ -93,14 +94,19 @@ class Draft:
     def _retract(self, example_id: str, old: Example | None) -> Effect:
         if old is None:
             return Effect("unchanged", "", "")
-        name = self._in_use[old.label].name
+        name = self._label_of(old).name
         self._unlearn(old)
         self.changed[example_id] = None
         return Effect("retracted", name, old.text)
 
     def _unlearn(self, old: Example) -> None:
         self._characters += len(old.text)
-        self._add(Lesson(old.learned_text, self._in_use[old.label], -old.weight))
+        self._add(Lesson(old.learned_text, self._label_of(old), -old.weight))
+
+    def _label_of(self, example: Example) -> Label:
+        if example.label not in self._in_use:
+            raise damaged(f"it has examples of {example.label!r}, but no such label")
+        return self._in_use[example.label]
 
     def _add(self, lesson: Lesson) -> None:
         label: Label = lesson.label

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from streamnb.errors import InvalidInputError
 from streamnb.fields import FEEDBACK_PREFIX, RESERVED_PREFIXES, decode
 from streamnb.schemas import Feedback
+from streamnb.store.backlog import Backlog
 from streamnb.store.commands import RawEntry, entry_order, flatten, to_dict
 from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
@@ -13,7 +14,7 @@ from streamnb.store.ledger import Ledger, Progress
 from streamnb.store.records import Waiting
 from streamnb.store.rejections import rejection
 from streamnb.store.replica import Replica
-from streamnb.store.served import find_served
+from streamnb.store.served import as_of, find_served
 from streamnb.worker.draft import Draft, Effect
 
 _KNOWN = {name.encode(): name for name in Feedback.model_fields}
@@ -35,7 +36,13 @@ class Intake:
     """One commit's worth of feedback. Building it reads from Redis, and writes nothing."""
 
     def __init__(
-        self, connection: Connection, ledger: Ledger, replica: Replica, progress: Progress, count: int
+        self,
+        connection: Connection,
+        ledger: Ledger,
+        backlog: Backlog,
+        replica: Replica,
+        progress: Progress,
+        count: int,
     ) -> None:
         self.progress = progress
         self.applied: list[Applied] = []
@@ -52,7 +59,10 @@ class Intake:
         ids.update(revisited)
         self._queues = {example_id: deque(queue) for example_id, queue in stored.items()}
         message_ids = [example_id for example_id in ids if not example_id.startswith(RESERVED_PREFIXES)]
-        self._messages = find_served(connection, Keys(replica.model), message_ids, self._status)
+        self._messages = find_served(connection, Keys(replica.model), message_ids)
+        self._backlog = backlog
+        if self._messages:
+            backlog.look(self._status)
         self.draft = Draft(replica.counts, ledger.examples(ids, replica.head))
 
         for example_id in sorted(revisited, key=lambda example_id: revisited[example_id][0].order):
@@ -88,17 +98,16 @@ class Intake:
             self._apply(example_id, queue.popleft(), feedback)
 
     def _must_wait(self, example_id: str, waiting: Waiting, feedback: Feedback) -> bool:
-        message = self._messages.get(example_id)
-        if (
-            feedback.retract
-            or example_id.startswith(RESERVED_PREFIXES)
-            or (message and not message.superseded)
-        ):
+        if feedback.retract or example_id.startswith(RESERVED_PREFIXES):
             return False
-        return not self._status.has_answered_up_to(waiting.mark)
+        if self._status.has_answered_up_to(waiting.mark):
+            return False
+        versions = self._messages.get(example_id)
+        return not versions or self._backlog.may_hold_edit(example_id, versions[-1].entry, waiting.mark)
 
     def _apply(self, example_id: str, waiting: Waiting, feedback: Feedback) -> None:
-        at, message = entry_order(waiting.entry)[0], self._messages.get(example_id)
+        at = entry_order(waiting.entry)[0]
+        message = as_of(self._messages.get(example_id, ()), at)
         try:
             effect = self.draft.apply(example_id, feedback, at, waiting.order, message)
         except InvalidInputError as error:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from streamnb.model.counts import Counts, Lesson
 from streamnb.model.metrics import edge_ranks, slide, summarise
+from streamnb.store.backlog import Backlog
 from streamnb.store.commands import flatten
 from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
@@ -24,6 +25,7 @@ class Learner:
         self.receipts = self.rejections = 0
         self._connection = connection
         self.ledger = Ledger(connection, Keys(replica.model))
+        self._backlog = Backlog(connection, Keys(replica.model))
         self._count = 4 * _FEWEST_ENTRIES
 
     def step(self) -> bool:
@@ -40,7 +42,7 @@ class Learner:
 
     def take_in(self) -> Intake:
         progress = self.begin()
-        intake = Intake(self._connection, self.ledger, self.replica, progress, self._count)
+        intake = Intake(self._connection, self.ledger, self._backlog, self.replica, progress, self._count)
         # Long texts fill a commit early, and reading far past that point would be wasted.
         handled = max(intake.taken, len(intake.applied))
         wanted = 2 * (handled if intake.draft.is_full else self._count)

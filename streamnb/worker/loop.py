@@ -6,11 +6,11 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from streamnb.config import Settings, recipe_for
-from streamnb.errors import StoreError, UnknownModelError
+from streamnb.errors import StoreError, StoreUnavailableError, UnknownModelError
 from streamnb.store.connection import Connection
 from streamnb.store.inbox import Batch, Inbox
 from streamnb.store.keys import Keys
@@ -42,7 +42,7 @@ class Worker:
         self.learner = Learner(self._connection, self._replica)
         self.journal = Journal(log, self.learner)
         self._idle_ms = int(settings.reclaim_after * 1000)
-        self._next_takeover = self._next_lesson = 0.0
+        self._next_takeover = self._next_lesson = self._chores_resume = 0.0
         self._retry = _FIRST_RETRY
 
     def run(self, stop: threading.Event | None = None, *, drain: bool = False) -> None:
@@ -102,7 +102,7 @@ class Worker:
             inbox.read()
         stalled = False
         if status.has_feedback and (not backlog or now >= self._next_lesson):
-            stalled = not self.learner.step()
+            stalled = not self._try(self.learner.step)
             self._next_lesson = time.monotonic() + _BACKLOG_TURN
         if inbox.reads_under_way:
             return
@@ -112,6 +112,19 @@ class Worker:
         elif stalled or not status.has_feedback:
             self._wait(inbox, status, briefly=stalled or drain)
         inbox.read()
+
+    def _try(self, chore: Callable[[], bool]) -> bool:
+        """Do a chore, unless Redis has just refused one. Messages are answered either way."""
+        if time.monotonic() < self._chores_resume:
+            return False
+        try:
+            return chore()
+        except StoreUnavailableError:
+            raise
+        except StoreError as error:
+            self.journal.failed(error)
+            self._chores_resume = time.monotonic() + _LONGEST_RETRY
+            return False
 
     def _wait(self, inbox: Inbox, status: Status, briefly: bool) -> None:
         self._sync(status.head)  # While there is time, so that the next message need not wait for it.

@@ -162,3 +162,10 @@ def test_every_public_name_imports():
 def test_sending_does_not_load_numba():
     program = "import sys, streamnb.cli, streamnb.cli.target; print({'numba', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_an_answer_is_found_when_entry_ids_run_ahead_of_the_clock(client, rig):
+    rig.redis.xadd(rig.key("messages"), {"text": "early"}, id="9000000000000-0")
+    ticket = client.send("hello")
+    rig.drain()
+    assert client.result(ticket, timeout=1).id == ticket.id

@@ -19,6 +19,8 @@ from streamnb.store.local_server import scratch_server
         "http://:hunter2@localhost",
         "redis://localhost?hunter2=1",
         "hunter2",
+        "unix://:a/hunter2@/run/redis.sock",
+        "redis://localhost?socket_timeout=nan",
     ],
 )
 def test_a_malformed_url_is_refused_without_its_password(url):
@@ -47,7 +49,7 @@ def test_a_wrong_password_is_named_but_not_repeated(server_program):
 
 
 def test_options_in_the_url_cannot_change_the_replies(real_rig):
-    real_rig.url += "?decode_responses=True&protocol=3&health_check_interval=1"
+    real_rig.url += "?decode_responses=True&protocol=3&health_check_interval=1&retry=3"
     real_rig.teach()
     real_rig.send("refund")
     real_rig.drain()

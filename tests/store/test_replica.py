@@ -1,7 +1,7 @@
 import pytest
 
 from streamnb import Client, Recipe
-from streamnb.errors import ModelExistsError, UnknownModelError, UnusableModelError
+from streamnb.errors import ConfigError, ModelExistsError, UnknownModelError, UnusableModelError
 from streamnb.store import ledger, replica
 from streamnb.store.connection import Connection
 from tests.rig import MODEL
@@ -96,3 +96,22 @@ def test_a_recipe_changes_only_while_there_are_no_examples(rig):
     assert (rig.client.init(), rig.client.init(Recipe(min_confidence=1))) == (False, False)
     with pytest.raises(ModelExistsError):
         rig.init(alpha=1)
+
+
+def test_a_model_that_lost_its_labels_says_so(rig):
+    rig.teach()
+    rig.redis.delete(rig.key("labels"))
+    rig.feedback(id=rig.column("receipts", "id")[0], retract=1)
+    with pytest.raises(UnusableModelError, match="damaged"):
+        rig.drain()
+
+
+def test_the_default_model_keeps_its_labels_and_always_exists(rig):
+    with Client(rig.url) as client:
+        with pytest.raises(ConfigError, match="--model"):
+            client.init(Recipe(labels=("spam", "ham")))
+        client.init(Recipe(min_confidence=0.5))
+        assert b"neutral" in rig.redis.hget("streamnb:{sentiment}:model", "recipe")
+        client.classify("hello")
+        rig.redis.flushall()
+        assert client.classify("hello").version == 0

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -129,16 +130,54 @@ def test_feedback_waits_for_its_message_and_holds_up_no_other(rig):
     assert rig.counts() == expected_counts([("free", "c", 1), ("stuck message", "b", 1)])
 
 
-def test_feedback_waits_for_an_edit_in_the_backlog(rig):
+@pytest.mark.parametrize("backlog", [0, 700])
+def test_feedback_waits_for_an_edit_in_the_backlog(rig, monkeypatch, backlog):
+    monkeypatch.setattr("streamnb.store.backlog._PAGE_BYTES", 1000)
     rig.send("first draft", id="m")
+    rig.send("never edited", id="n")
     rig.drain()
+    rig.client.send_many(["filler"] * backlog)
     rig.send("final text", id="m")
     rig.feedback(id="m", label="a")
+    rig.feedback(id="n", label="b")
 
-    rig.worker().learner.step()
+    learner = rig.worker().learner
+    for _ in range(10):
+        learner.step()
+    assert rig.column("receipts", "id") == ["n"]
     rig.drain()
 
-    assert rig.counts() == expected_counts([("final text", "a", 1)])
+    assert rig.counts() == expected_counts([("final text", "a", 1), ("never edited", "b", 1)])
+
+
+def test_feedback_is_not_about_an_edit_made_after_it(rig):
+    for second in range(1, 40):
+        rig.redis.xadd(
+            rig.key("messages"), {"id": "m", "text": f"draft {second}"}, id=f"170000000{second:02}00-0"
+        )
+    rig.redis.xadd(rig.key("feedback"), {"id": "m", "label": "a"}, id="1700000003550-0")
+    rig.drain()
+    assert rig.counts() == expected_counts([("draft 35", "a", 1)])
+
+
+def test_words_built_to_collide_are_counted_apart(rig):
+    # These differences cancel in any plain polynomial hash modulo 2**64.
+    differences = np.array([1])
+    for gap in [1] + [2] * 8 + [4] * 7 + [8] * 2:
+        differences = np.convolve(differences, [1, *[0] * (gap - 1), -1])
+    words = ["".join(chr(0x17000 + max(sign * int(step), 0)) for step in differences) for sign in (1, -1)]
+    for word in words:
+        rig.feedback(text=word, label="a")
+        rig.drain()
+    assert rig.counts() == expected_counts((word, "a", 1) for word in words)
+
+
+def test_whole_numbers_in_values_do_not_grow_past_the_limit(rig):
+    rig.feedback(
+        text="hi", label="a", values=json.dumps(dict.fromkeys(map(str, range(1700)), 1), separators=",:")
+    )
+    rig.drain()
+    assert rig.column("receipts", "outcome") == ["learned"]
 
 
 def test_much_parked_feedback_is_all_released(rig):

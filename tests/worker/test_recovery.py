@@ -229,3 +229,18 @@ def test_redis_comes_back_empty(server_program, tmp_path, caplog):
             assert "Redis has lost the model" in caplog.text
     finally:
         server.stop()
+
+
+def test_a_full_redis_is_logged_once_and_the_model_still_answers(real_rig, caplog):
+    rig = real_rig
+    rig.teach()
+    rig.feedback(text="password", label="account")
+    rig.redis.config_set("maxmemory", 1)
+    with running(rig.worker()):
+        try:
+            assert rig.client.classify("refund").label == "billing"
+            wait_for(lambda: "refused a command" in caplog.text)
+        finally:
+            rig.redis.config_set("maxmemory", 0)
+        wait_for(lambda: rig.length("receipts") == 3)
+    assert caplog.text.count("refused a command") == 1

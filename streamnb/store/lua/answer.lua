@@ -36,18 +36,17 @@ if #own_ids > 0 then
   earlier = call("HMGET", ids, unpack(asked))
 end
 
-local latest, extra = {}, {}
+local versions, index, size_of_index, extra = {}, {}, 0, {}
 for i = 1, #entries do
   local entry = entries[i]
   if undisputed or call("XACK", messages, group, entry) == 1 then
     local id, size = entry, 0
     if own_ids[i] and own_ids[i] ~= null then
       id, size, extra[1], extra[2] = own_ids[i], 2, "entry", entry
-      -- Batches finish in any order, and the highest entry is the latest edit.
-      if not earlier[i] or sortable(earlier[i]) < sortable(entry) then
-        local count = #latest
-        latest[count + 1], latest[count + 2] = id, entry
-      end
+      local before = versions[id] or earlier[i]
+      -- An edited message lists its entries, about the last twenty.
+      versions[id] = before and string.match(string.sub(" " .. before, -320), " (.*)") .. " " .. entry or entry
+      size_of_index, index[size_of_index + 1], index[size_of_index + 2] = size_of_index + 2, id, versions[id]
     end
     for column = 1, #optional do
       local value = optional[column][2][i]
@@ -62,7 +61,7 @@ for i = 1, #entries do
     end
   end
 end
-in_slices("HSET", ids, latest)
+in_slices("HSET", ids, index)
 
 for _, rejected in ipairs(rejections) do
   if call("XACK", messages, group, rejected[1]) == 1 then call("XADD", errors, "*", unpack(rejected[2])) end

@@ -13,14 +13,12 @@ local head, claims, cursor = unpack(redis.call("HMGET", model, "head", "claims",
 if not head then return redis.error_reply("NOMODEL the model is gone") end
 
 local oldest = redis.call("XPENDING", messages, ARGV[1])[2]
-local group = find_group(messages, ARGV[1])
-local delivered = group["last-delivered-id"]
+local delivered = find_group(messages, ARGV[1])["last-delivered-id"]
 
 return {
   head,
   claims,
   delivered,
-  group.lag and string.format("%d", group.lag) or "",
   oldest or id_of_first(redis.call("XRANGE", messages, "(" .. delivered, "+", "COUNT", 1)),
   id_of_first(redis.call("XREVRANGE", messages, "+", "-", "COUNT", 1)),
   cursor,
