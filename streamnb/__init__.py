@@ -5,18 +5,23 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from streamnb.client.aio import AsyncClient as AsyncClient
+    from streamnb.client.review import Reviewer as Reviewer
     from streamnb.client.sync import Client as Client
     from streamnb.config import Recipe as Recipe
     from streamnb.errors import StreamnbError as StreamnbError
     from streamnb.model.naive_bayes import NaiveBayes as NaiveBayes
+    from streamnb.schemas import Alert as Alert
+    from streamnb.schemas import Explanation as Explanation
     from streamnb.schemas import Feedback as Feedback
     from streamnb.schemas import LabelMetrics as LabelMetrics
     from streamnb.schemas import Message as Message
     from streamnb.schemas import Metrics as Metrics
     from streamnb.schemas import Prediction as Prediction
+    from streamnb.schemas import Pull as Pull
     from streamnb.schemas import Receipt as Receipt
     from streamnb.schemas import Rejection as Rejection
     from streamnb.schemas import Result as Result
+    from streamnb.schemas import ReviewItem as ReviewItem
     from streamnb.schemas import Ticket as Ticket
 else:
     # Loaded on first use: a program that only sends messages should not pay for Numba.
@@ -25,8 +30,11 @@ else:
         "Client": "client.sync",
         "NaiveBayes": "model.naive_bayes",
         "Recipe": "config",
+        "Reviewer": "client.review",
         "StreamnbError": "errors",
-        **dict.fromkeys(("Feedback", "Message", "Ticket"), "schemas"),
+        **dict.fromkeys(
+            ("Alert", "Explanation", "Feedback", "Message", "Pull", "ReviewItem", "Ticket"), "schemas"
+        ),
         **dict.fromkeys(
             ("LabelMetrics", "Metrics", "Prediction", "Receipt", "Rejection", "Result"), "schemas"
         ),

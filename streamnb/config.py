@@ -1,11 +1,21 @@
 """Settings, which belong to a process, and recipes, which are stored with a model."""
 
+import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from streamnb import fields
@@ -57,6 +67,20 @@ class Settings(BaseSettings):
         return self.redis_url.get_secret_value()
 
 
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) *([smhdw]|(?:sec|second|min|minute|hr|hour|day|week)s?)")
+
+
+def parse_duration(given: object) -> object:
+    """Turn a time such as "90m" or "2 days" into seconds. Anything else is returned as it is.
+
+    >>> parse_duration("1.5h"), parse_duration("2 Days"), parse_duration("5ms")
+    (5400.0, 172800.0, '5ms')
+    """
+    match = _DURATION.fullmatch(str(given).strip().lower())
+    return float(match[1]) * _SECONDS[match[2][0]] if match else given
+
+
 class Recipe(BaseModel):
     """How a model reads text, learns and answers."""
 
@@ -82,15 +106,53 @@ class Recipe(BaseModel):
     """Divide a text's score by the square root of its number of features."""
     prior_weight: float = Field(default=0.25, ge=0, le=100)
     """How much a label's share of the examples counts: 1 is in full, 0 is not at all."""
+    bias: dict[str, Annotated[float, Field(ge=-100, le=100)]] = {}
+    """What is added to each label's score. `tune` sets it."""
+    lexicon: bool = False
+    """Weigh in the English sentiment lexicon, so as to answer before any training."""
+    remember: bool = True
+    """Answer a text that was learned with the label that it was given."""
+    calibrate: bool = True
+    """Fit the temperature to the examples, so that confidence means what it says."""
     min_confidence: float = Field(default=0, ge=0, le=1)
     """Abstain below this confidence."""
     metrics_window: int = Field(default=1_000, ge=1, le=1_000_000)
     """How many of the latest labelled ids the metrics cover."""
+    review_size: int = Field(default=1_000, ge=0, le=100_000)
+    """How many messages each review queue holds."""
+    audit_share: float = Field(default=0.25, ge=0, le=1)
+    """The most of the traffic that goes to the audit queue."""
+    max_examples: int | None = Field(default=None, ge=1)
+    """Forget the oldest examples beyond this many."""
+    max_age: Annotated[float, BeforeValidator(parse_duration), Field(gt=0)] | None = None
+    """Forget examples older than this many seconds. It may be written like `30d`."""
+
+    @field_validator("max_examples", "max_age", mode="before")
+    @classmethod
+    def _switch_off(cls, limit: object) -> object:
+        return None if str(limit).lower() in ("", "none", "off") else limit
+
+    @field_validator("aliases", "bias", mode="before")
+    @classmethod
+    def _read_json(cls, mapping: object) -> object:
+        return json.loads(mapping or "{}") if isinstance(mapping, str) else mapping
+
+    @field_validator("bias")
+    @classmethod
+    def _key_by_label(cls, bias: dict[str, float]) -> dict[str, float]:
+        return {fields.label_key(label): amount for label, amount in bias.items()}
+
+    @field_validator("lexicon")
+    @classmethod
+    def _speak_of_sentiments(cls, lexicon: bool, info: ValidationInfo) -> bool:
+        if lexicon and info.data.get("labels") != SENTIMENTS:
+            raise ValueError(f"It needs the labels {','.join(SENTIMENTS)}, which the preset `sentiment` sets")
+        return lexicon
 
     @field_validator("labels", mode="before")
     @classmethod
     def _split_at_commas(cls, labels: object) -> object:
-        return labels.split(",") if isinstance(labels, str) else labels
+        return (labels.split(",") if labels else ()) if isinstance(labels, str) else labels
 
     @field_validator("labels")
     @classmethod
@@ -112,6 +174,16 @@ class Recipe(BaseModel):
             raise ValueError("Each alias must name one of `labels`")
         return aliases
 
+    @property
+    def forgets(self) -> bool:
+        return self.max_examples is not None or self.max_age is not None
+
+    def scores_like(self, other: "Recipe") -> bool:
+        """Say whether both give a text the same probabilities, after the same examples."""
+        around = {"labels", "aliases", "min_confidence", "metrics_window", "review_size", "audit_share"}
+        around |= {"max_examples", "max_age"}
+        return self.model_dump(exclude=around) == other.model_dump(exclude=around)
+
     def changed(self, changes: Mapping[str, object]) -> Self:
         """Return a copy with some settings replaced. Values may be given as text."""
         if unknown := sorted(changes.keys() - type(self).model_fields.keys()):
@@ -124,6 +196,8 @@ class Recipe(BaseModel):
             raise ConfigError(_explain(invalid)) from None
 
 
+_SHORT_FORMS = {label[:3]: label for label in SENTIMENTS}
+
 PRESETS: dict[str, dict[str, object]] = {
     "default": {},
     "plain": {
@@ -132,12 +206,16 @@ PRESETS: dict[str, dict[str, object]] = {
         "scale_alpha": False,
         "damp_scores": False,
         "prior_weight": 1,
+        "remember": False,
+        "calibrate": False,
     },
+    "sentiment": {"labels": SENTIMENTS, "aliases": _SHORT_FORMS, "lexicon": True},
 }
 
 
-def recipe_for(model: str, preset: str = "default") -> Recipe:
+def recipe_for(model: str, preset: str | None = None) -> Recipe:
     """Return the recipe that a new model of this name starts with."""
+    preset = preset or ("sentiment" if model == DEFAULT_MODEL else "default")
     if preset not in PRESETS:
         raise ConfigError(f"There is no preset `{preset}`. Choose from {', '.join(PRESETS)}.")
     return fit_to_model(model, Recipe().changed(PRESETS[preset]))
@@ -151,8 +229,7 @@ def fit_to_model(model: str, recipe: Recipe) -> Recipe:
         raise ConfigError(
             f"The model `{model}` always has the labels {', '.join(SENTIMENTS)}. Name another with --model."
         )
-    short_forms = {label[:3]: label for label in SENTIMENTS}
-    return recipe.changed({"labels": SENTIMENTS, "aliases": recipe.aliases | short_forms})
+    return recipe.changed({"labels": SENTIMENTS, "aliases": recipe.aliases | _SHORT_FORMS})
 
 
 def _explain(invalid: ValidationError) -> str:

@@ -26,6 +26,8 @@ MAX_BYTES = {
     "role": 32,
     "weight": 32,
     "retract": 32,
+    "undo": 32,
+    "sample": 32,
 }
 MAX_LABELS = 1_000
 MAX_WEIGHT = 1_000_000

@@ -21,6 +21,9 @@ from streamnb.errors import InvalidInputError
 Role = Literal["user", "agent", "bot"]
 Reason = Literal["not_ready", "no_known_tokens", "low_confidence"]
 Outcome = Literal["learned", "relabelled", "retracted", "unchanged"]
+Sample = Literal["audit", "all"]
+SAMPLES: tuple[Sample, ...] = ("audit", "all")
+Queue = Literal["audit", "unsure"]
 Values = Annotated[
     dict[str, int | float],
     BeforeValidator(lambda values: fields.parse_values(values) if isinstance(values, str) else values),
@@ -113,18 +116,25 @@ class Feedback(_Input):
     """How many examples it counts as, up to 1,000,000."""
     retract: bool = False
     """Unlearn `id`, as if it had never been labelled."""
+    undo: int | None = Field(default=None, ge=0)
+    """Take back what `by` said of `id` since this time, in milliseconds since 1970."""
+    sample: Sample | None = None
+    """`audit` counts it in the audit metrics, if `id` was drawn from the audit queue."""
 
     @model_validator(mode="after")
     def _obey_the_contract(self) -> Self:
         fields.check_weight(self.weight)
         fields.check_ids([self.id])
         self._checked_fields()
-        if self.retract and self.id is None:
-            raise InvalidInputError("missing_field", "A retraction has no `id`. Name what to unlearn.")
-        if self.retract and self.label is not None:
-            raise InvalidInputError("bad_field", "`retract` and `label` contradict each other. Send one.")
-        if not self.retract and self.label is None:
+        actions = (self.label is not None) + self.retract + (self.undo is not None)
+        if actions == 0:
             raise InvalidInputError("missing_field", "The feedback has no `label`. Add one, or `retract`.")
+        if actions > 1:
+            raise InvalidInputError(
+                "bad_field", "`label`, `retract` and `undo` exclude each other. Send one."
+            )
+        if self.label is None and self.id is None:
+            raise InvalidInputError("missing_field", "A retraction has no `id`. Name what to unlearn.")
         if self.id is None and self.text is None and self.values is None:
             raise InvalidInputError("missing_field", "The feedback has no `id` and no `text`. Add either.")
         return self
@@ -159,6 +169,27 @@ class _Answer(_Output):
     """Why `label` is empty."""
     guess: str | None = None
     """The best label, when the reason is `low_confidence`."""
+    source: str | None = None
+    """`example` if this very text was learned with this label, which then outranks the statistics."""
+
+
+class Pull(_Schema):
+    """One part of a score."""
+
+    name: str
+    towards: dict[str, float]
+    """How hard it pulls towards each label, or if negative, away from it."""
+
+
+class Explanation(_Schema):
+    """Why a text scores as it does. The pulls of `words` and `others` sum to `scores`."""
+
+    scores: dict[str, float]
+    """Each label's score, highest first. Their softmax is the probabilities, unless an example decides."""
+    words: list[Pull]
+    """Each distinct token, with its runs of characters and half of each of its pairs."""
+    others: list[Pull]
+    """What belongs to no word, such as the prior."""
 
 
 class Prediction(_Answer):
@@ -166,6 +197,8 @@ class Prediction(_Answer):
 
     probabilities: dict[str, float]
     """The chance of each label, highest first. Empty when there is nothing to go on."""
+    explanation: Explanation | None = None
+    """If it was asked for, and there is anything to go on."""
 
 
 class Result(_Answer):
@@ -219,6 +252,33 @@ class Rejection(_Output):
         return cls.model_validate({**flat, "input": given})
 
 
+class Alert(_Output):
+    """Something that a person should look at: one entry of the `alerts` stream."""
+
+    kind: str
+    """`drift`: the traffic or its labels have changed."""
+    signal: str | None = None
+    """What showed it: audit `accuracy`, or the `mix` of served labels."""
+    label: str | None = None
+    """The label whose share rose most."""
+    before: float | None = None
+    now: float | None = None
+    """The accuracy, or that label's share."""
+    detail: str
+    version: int
+
+
+class ReviewItem(_Schema):
+    """A message that is worth labelling."""
+
+    id: str
+    text: str
+    queue: Queue
+    guess: str | None = None
+    """The label that was served. It is withheld for the audit, so as not to sway the person."""
+    priority: float = Field(exclude=True, repr=False)
+
+
 class LabelMetrics(_Schema):
     """How well one label is served."""
 
@@ -229,18 +289,26 @@ class LabelMetrics(_Schema):
     f1: float
     support: int
     """The answered messages that truly have this label."""
+    precision_low: float | None = None
+    precision_high: float | None = None
+    recall_low: float | None = None
+    recall_high: float | None = None
+    """The 95% Wilson intervals, for the `audit` sample."""
 
 
 class Metrics(_Output):
     """Rolling scores of the labels that were served: one entry of the `metrics` stream."""
 
     sample: str
-    """`all` is whatever people chose to label, which need not be typical of the traffic."""
+    """`audit` is a random sample of the traffic. `all` is whatever people chose to label."""
     support: int
     """The labelled ids in the window that the model gave a label for."""
     coverage: float | None = None
     """The share of the window that the model gave a label for."""
     accuracy: float | None = None
+    accuracy_low: float | None = None
+    accuracy_high: float | None = None
+    """The 95% Wilson interval, for the `audit` sample."""
     precision: float | None = None
     """The mean over the labels that have one, as are `recall` and `f1`."""
     recall: float | None = None

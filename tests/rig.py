@@ -1,5 +1,8 @@
 """Drives a model as a user's program would, with a plain Redis client and the contract's key names."""
 
+import json
+import random
+import string
 import subprocess
 import sys
 import time
@@ -8,11 +11,12 @@ from collections import Counter
 import fakeredis
 import redis
 
-from streamnb import Client, NaiveBayes, Recipe
+from streamnb import Client, Feedback, NaiveBayes, Recipe
 from streamnb.config import Settings
 from streamnb.store.address import MEMORY_SERVERS
 from streamnb.store.keys import GROUP
 from streamnb.worker.loop import Worker
+from streamnb.worker.training import train
 
 MODEL = "desk"
 
@@ -26,13 +30,26 @@ def wait_for(condition, seconds=60):
 
 
 def expected_counts(examples):
-    """Return the counts of (text, label, weight) examples, by the manual's formula."""
+    """Return the counts of (text, label, weight) examples, by the manual's formula. A factor may follow."""
     reader, counts = NaiveBayes(), {}
-    for text, label, weight in examples:
+    for text, label, weight, *factor in examples:
         features = reader.features(text)
-        share = weight * max(1, round(2048 / len(features)))
+        share = weight * max(1, round(8 * (factor or [256])[0] / len(features)))
         counts.setdefault(label, Counter()).update(dict.fromkeys(features, share))
     return {label: dict(features) for label, features in counts.items()}
+
+
+def noisy_examples(count, seed=0, shares=(6, 3, 1)):
+    """Return (text, label) pairs in which a third of the words hint at the label."""
+    chance = random.Random(seed)
+    labels = chance.choices("abc", shares, k=count)
+    hints = {"a": range(0, 60), "b": range(40, 100), "c": range(80, 140)}
+
+    def word(label):
+        number = chance.choice(hints[label] if chance.random() < 0.33 else range(300))
+        return "".join(random.Random(number).choices(string.ascii_lowercase, k=5))
+
+    return [(" ".join(word(label) for _ in range(chance.randint(4, 14))), label) for label in labels]
 
 
 class Rig:
@@ -104,6 +121,17 @@ class Rig:
                 name.decode(): int(count) for name, count in self.redis.hgetall(key).items()
             }
             for key in self.redis.keys(prefix + "*")
+        }
+
+    def learn(self, examples):
+        """Learn (text, label) pairs as the rows of a file."""
+        self.client.init()
+        rows = enumerate(Feedback(text=text, label=label) for text, label in examples)
+        return [outcome for _, outcome in train(self.worker().learner, rows)]
+
+    def ledger(self):
+        return {
+            name.decode(): json.loads(row) for name, row in self.redis.hgetall(self.key("ledger")).items()
         }
 
     def hold(self, count, consumer="dead"):

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from streamnb.cli import demo, model, service, streams
+from streamnb.cli import corrections, demo, model, recipe, service, streams
 from streamnb.cli.output import note
 from streamnb.errors import StreamnbError
 
@@ -22,9 +22,12 @@ app = typer.Typer(
 )
 
 for command in (
-    *(demo.demo, model.init, service.worker),
+    *(demo.demo, recipe.init, service.worker),
     *(streams.send, streams.feedback, streams.tail, streams.metrics),
-    *(model.learn, model.classify, service.url, service.stop),
+    *(model.learn, model.classify),
+    *(corrections.review, corrections.examples, corrections.undo),
+    *(recipe.recipe, recipe.threshold, recipe.tune, recipe.retrain),
+    *(service.url, service.stop),
 ):
     app.command()(command)
 

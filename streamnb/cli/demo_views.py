@@ -52,7 +52,7 @@ class PlainView:
         refused = f", and skipped {counted(self.refused, 'row')}" if self.refused else ""
         print(f"\nClassified {counted(self.played, 'message')}, each before its label was learned{refused}.")
         if self.metrics:
-            print_metrics(self.metrics, self.sample)
+            print_metrics([self.metrics], self.sample)
         note("Next, try your own messages: `streamnb demo FILE`, or see `streamnb --help`.")
 
     def __enter__(self) -> Self:

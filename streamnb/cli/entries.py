@@ -4,8 +4,14 @@ import json
 from contextlib import suppress
 
 from streamnb.cli.output import Record
-from streamnb.schemas import Metrics, Receipt, Result
+from streamnb.schemas import Alert, Metrics, Receipt, Result
 from streamnb.store.streams import Entry
+
+_SCHEMAS: dict[str, type[Result | Receipt | Alert]] = {
+    "results": Result,
+    "receipts": Receipt,
+    "alerts": Alert,
+}
 
 
 def to_record(stream: str, entry: Entry) -> Record:
@@ -14,8 +20,8 @@ def to_record(stream: str, entry: Entry) -> Record:
     with suppress(ValueError, KeyError):  # Anyone can write to a stream, and `tail` shows it regardless.
         if stream == "metrics":
             typed = Metrics.from_fields(entry.fields).to_flat()
-        elif stream in ("results", "receipts"):
-            typed = (Result if stream == "results" else Receipt).from_fields(entry.fields).model_dump()
+        elif stream in _SCHEMAS:
+            typed = _SCHEMAS[stream].from_fields(entry.fields).model_dump()
     return {name: typed.get(name, value) for name, value in entry.fields.items()} | {
         "position": entry.position
     }

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress
 
 from streamnb.cli.inputs import Refusals
 from streamnb.cli.output import counted, printable, say
+from streamnb.cli.progress import progress_bar
 from streamnb.cli.target import settle_on
 from streamnb.config import recipe_for
 from streamnb.errors import InvalidInputError, UnreadableFileError
@@ -35,7 +35,7 @@ def learn_files(
         connection.perform(ensure_model(settings.model, recipe_for(settings.model)))
         replica = Replica(connection, settings.model)
         learner = Learner(connection, replica)
-        with _progress_bar() as progress:
+        with progress_bar("{task.fields[rows]:,} rows") as progress:
             for rows in files:
                 outcomes.update(_learn_file(learner, rows, refusals, progress))
         replica.sync()
@@ -64,18 +64,3 @@ def _learn_file(learner: Learner, rows: Rows, refusals: Refusals, progress: Prog
         if done % _ROWS_PER_REDRAW == 0:
             progress.update(task, completed=rows.position, rows=done)
     return outcomes
-
-
-def _progress_bar() -> Progress:
-    console = Console(stderr=True)
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TextColumn("{task.fields[rows]:,} rows"),
-        TimeRemainingColumn(),
-        console=console,
-        transient=True,
-        redirect_stdout=False,
-        disable=not console.is_terminal,
-    )

@@ -1,4 +1,4 @@
-"""Commands on a model: `init`, `learn` and `classify`."""
+"""Commands on a model: `learn` and `classify`."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -7,49 +7,9 @@ from typer import Argument, Option
 
 from streamnb.cli.inputs import Refusals, gather, standard_input
 from streamnb.cli.options import Encoding, File, Json, LabelColumn, Model, RedisUrl, TextColumn
-from streamnb.cli.output import emit, say, verdict
-from streamnb.errors import ConfigError
+from streamnb.cli.output import classified, emit
 from streamnb.fields import check_texts
 from streamnb.files import Kind, Layout
-
-
-def init(
-    preset: Annotated[str | None, Option(help="default, or plain for unadjusted Naive Bayes.")] = None,
-    labels: Annotated[str | None, Option(metavar="A,B", help="Allow only these labels.")] = None,
-    changes: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the recipe.")
-    ] = None,
-    redis_url: RedisUrl = None,
-    model: Model = None,
-    as_json: Json = False,
-) -> None:
-    """Make a model.
-
-    A model that has no examples yet takes the new recipe. One that has any is never changed.
-
-    \b
-    Examples:
-      streamnb init --model support
-      streamnb init --model spam --labels spam,ham --set min_confidence=0.8
-    """
-    from streamnb.cli.target import settle_on
-    from streamnb.client.sync import Client
-    from streamnb.config import Settings, recipe_for
-
-    chosen: dict[str, str] = {} if labels is None else {"labels": labels}
-    for change in changes or ():
-        key, equals, value = change.partition("=")
-        if not equals:
-            raise ConfigError(f"--set {change} has no value. Write it as KEY=VALUE.")
-        chosen[key.strip()] = value.strip()
-    name = Settings.load(model=model).model
-    recipe = recipe_for(name, preset or "default").changed(chosen) if preset or chosen else None
-    with Client(settle_on(redis_url, model).url, name) as client:
-        made = client.init(recipe)
-    sentence = (
-        f"Made the model `{name}`." if made else f"The model `{name}` exists already, and is unchanged."
-    )
-    say({"model": name, "created": made}, as_json, sentence)
 
 
 def learn(
@@ -80,6 +40,7 @@ def learn(
 
 def classify(
     texts: Annotated[list[str] | None, Argument(metavar="[TEXT]...", help="One message each.")] = None,
+    explain: Annotated[bool, Option("--explain", help="Show each word's pull towards each label.")] = False,
     file: File = None,
     text_column: TextColumn = None,
     encoding: Encoding = "utf-8",
@@ -92,6 +53,7 @@ def classify(
     \b
     Examples:
       streamnb classify "Where is my parcel?" "I was charged twice"
+      streamnb classify --explain "Not bad, but still waiting"
       streamnb classify --model support --json --file inbox.csv
     """
     from streamnb.cli.target import open_model, url_or_empty_store
@@ -100,12 +62,17 @@ def classify(
     layout, refusals = Layout(text_column, None, encoding), Refusals()
     with url_or_empty_store(redis_url) as url, open_model(url, model) as (client, _):
         for rows in gather(typed, file, Kind.MESSAGES, layout, _text_and_id, refusals):
-            predictions = client.classify_many(row["text"] for row in rows)
+            predictions = client.classify_many((row["text"] for row in rows), explain=explain)
             records = (
                 row | prediction.model_dump(exclude_none=True)
                 for row, prediction in zip(rows, predictions, strict=True)
             )
-            emit(records, as_json, lambda record: f"{verdict(record)}  {record['text']}")
+            if explain and not as_json:
+                from streamnb.cli.explaining import print_explained
+
+                print_explained(records)
+            else:
+                emit(records, as_json, classified)
     refusals.fail_if_any()
 
 

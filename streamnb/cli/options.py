@@ -23,3 +23,8 @@ Encoding = Annotated[str, Option(metavar="NAME", help="The file's encoding.")]
 
 Wait = Annotated[bool, Option("--wait", help="Wait for a worker's answer, and print that.")]
 Timeout = Annotated[float, Option(metavar="SECONDS", min=0, help="How long --wait waits.")]
+
+Changes = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting of the recipe.")
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Show what would be done, and change nothing.")]

@@ -38,9 +38,14 @@ def say(record: Record, as_json: bool, sentence: str) -> None:
 def verdict(answer: Record) -> str:
     """Describe a result or a prediction."""
     if answer["label"]:
-        return f"{answer['label']} {answer['confidence']:.4f}"
+        source = f" ({answer['source']})" if answer.get("source") else ""
+        return f"{answer['label']} {answer['confidence']:.4f}{source}"
     guess = f", best guess {answer['guess']} {answer['confidence']:.4f}" if answer.get("guess") else ""
     return f"no label ({answer['reason']}{guess})"
+
+
+def classified(record: Record) -> str:
+    return f"{verdict(record)}  {record['text']}"
 
 
 def counted(count: int, noun: str) -> str:

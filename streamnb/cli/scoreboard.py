@@ -1,5 +1,7 @@
 """Shows metrics as a table."""
 
+from collections.abc import Sequence
+
 from rich import box
 from rich.console import Console
 from rich.progress_bar import ProgressBar
@@ -7,18 +9,26 @@ from rich.table import Table
 from rich.text import Text
 
 from streamnb.cli.output import counted, printable
-from streamnb.schemas import Metrics
+from streamnb.schemas import LabelMetrics, Metrics
+
+_MEANINGS = {
+    "audit": "a random sample of the traffic, with 95% intervals",
+    "all": "whatever people chose to label, not a random sample",
+}
 
 
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
 
+def with_interval(scores: Metrics | LabelMetrics, name: str) -> str:
+    low, high = (getattr(scores, f"{name}_{end}", None) for end in ("low", "high"))
+    return percent(getattr(scores, name)) + ("" if low is None else f" ({low * 100:.0f}-{high:.0%})")
+
+
 def headline(metrics: Metrics) -> str:
-    return "  ".join(
-        f"{name} {percent(getattr(metrics, name))}"
-        for name in ("accuracy", "precision", "recall", "coverage")
-    )
+    names = ("accuracy", "precision", "recall", "coverage")
+    return "  ".join(f"{name} {with_interval(metrics, name)}" for name in names)
 
 
 def label_table(metrics: Metrics, *, bars: bool = False, most: int | None = None) -> Table:
@@ -37,22 +47,23 @@ def label_table(metrics: Metrics, *, bars: bool = False, most: int | None = None
     for key in sorted(shown):
         scores = metrics.labels[key]
         cells: list[str | ProgressBar] = []
-        for share, colour in ((scores.precision, "cyan"), (scores.recall, "magenta")):
-            cells.append(percent(share))
+        for name, colour in (("precision", "cyan"), ("recall", "magenta")):
+            cells.append(with_interval(scores, name))
             if bars:
-                cells.append(ProgressBar(1, share or 0, complete_style=colour, finished_style=colour))
+                cells.append(
+                    ProgressBar(1, getattr(scores, name) or 0, complete_style=colour, finished_style=colour)
+                )
         table.add_row(
             Text(printable(metrics.name_of(key))), *cells, percent(scores.f1), f"{scores.support:,}"
         )
     return table
 
 
-def print_metrics(
-    metrics: Metrics, sample: str = "whatever people chose to label, not a random sample"
-) -> None:
+def print_metrics(samples: Sequence[Metrics], meaning: str | None = None) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
-    console.print(f"Sample `{metrics.sample}`: {sample}.", soft_wrap=True)
-    console.print(f"{counted(metrics.support, 'answer')} scored:  {headline(metrics)}", soft_wrap=True)
-    if metrics.labels:
-        console.print()
-        console.print(label_table(metrics))
+    for number, metrics in enumerate(samples):
+        title = f"Sample `{metrics.sample}`: {meaning or _MEANINGS[metrics.sample]}."
+        scores = f"{counted(metrics.support, 'answer')} scored:  {headline(metrics)}"
+        console.print("\n" * bool(number) + f"{title}\n{scores}", soft_wrap=True)
+        if metrics.labels:
+            console.print("", label_table(metrics))

@@ -134,25 +134,40 @@ def tail(
             everything = bool(entries) and everything
 
 
-def metrics(redis_url: RedisUrl = None, model: Model = None, as_json: Json = False) -> None:
+def metrics(
+    sample: Annotated[str | None, Option(help="audit or all. Default: both, with audit first.")] = None,
+    redis_url: RedisUrl = None,
+    model: Model = None,
+    as_json: Json = False,
+) -> None:
     """Show rolling precision and recall.
 
-    They score the labels that were served against the feedback that followed.
+    They score the labels that were served against the feedback that followed. The sample `audit` is
+    random, and comes from `streamnb review`. The sample `all` is whatever people chose to label.
 
     \b
     Examples:
       streamnb metrics
-      streamnb metrics --model support --json
+      streamnb metrics --model support --sample audit --json
     """
     from streamnb.cli.scoreboard import print_metrics
     from streamnb.cli.target import open_model
+    from streamnb.schemas import SAMPLES
 
+    if sample not in (None, *SAMPLES):
+        raise ConfigError(f"There is no sample `{sample}`. Choose {' or '.join(SAMPLES)}.")
     with open_model(redis_url, model) as (client, _):
-        latest = client.metrics()
-    if latest is None:
-        say({"sample": "all", "support": 0}, as_json, "No metrics yet. They come with `streamnb feedback`.")
+        found = [client.metrics(name) for name in SAMPLES if sample in (None, name)]
+    latest = [one for one in found if one and (one.support or one.sample == (sample or "all"))]
+    if not latest:
+        source = "review" if sample == "audit" else "feedback"
+        say(
+            {"sample": sample or "all", "support": 0},
+            as_json,
+            f"No metrics yet. They come with `streamnb {source}`.",
+        )
     elif as_json:
-        say(latest.to_flat(), as_json, "")
+        emit((one.to_flat() for one in latest), as_json, str)
     else:
         print_metrics(latest)
 

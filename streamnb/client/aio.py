@@ -7,7 +7,17 @@ from typing import Any, Self
 from streamnb.client.direct import DirectClassifier
 from streamnb.client.operations import TIMEOUT, Operations, Published
 from streamnb.config import Recipe, Settings
-from streamnb.schemas import Feedback, Message, Metrics, Prediction, Receipt, Rejection, Result, Ticket
+from streamnb.schemas import (
+    Feedback,
+    Message,
+    Metrics,
+    Prediction,
+    Receipt,
+    Rejection,
+    Result,
+    Sample,
+    Ticket,
+)
 from streamnb.store.connection import AsyncConnection, Connection
 
 
@@ -56,14 +66,14 @@ class AsyncClient:
     ) -> list[Receipt | Rejection]:
         return await self._perform(self._plans.answers(Receipt, tickets, timeout))
 
-    async def classify(self, text: str) -> Prediction:
-        return (await self.classify_many([text]))[0]
+    async def classify(self, text: str, *, explain: bool = False) -> Prediction:
+        return (await self.classify_many([text], explain=explain))[0]
 
-    async def classify_many(self, texts: Iterable[str]) -> list[Prediction]:
-        return await asyncio.to_thread(self._direct.classify, texts)
+    async def classify_many(self, texts: Iterable[str], *, explain: bool = False) -> list[Prediction]:
+        return await asyncio.to_thread(self._direct.classify, texts, explain)
 
-    async def metrics(self) -> Metrics | None:
-        return await self._perform(self._plans.metrics())
+    async def metrics(self, sample: Sample | None = None) -> Metrics | None:
+        return await self._perform(self._plans.metrics(sample))
 
     async def follow(
         self, kind: type[Published], after: str | None = None

@@ -27,7 +27,9 @@ class DirectClassifier:
 
         return Replica(self._connection, self._model)
 
-    def classify(self, texts: Iterable[str]) -> list[Prediction]:
+    def classify(self, texts: Iterable[str], explain: bool) -> list[Prediction]:
+        from streamnb.model.explanation import predict
+
         batch = list(several(texts))
         check_texts("text", batch)
         with self._lock:
@@ -36,5 +38,4 @@ class DirectClassifier:
             except UnknownModelError:
                 self._connection.perform(require_model(self._model))  # It makes the default model.
                 self._replica.sync()
-            scores, version = self._replica.counts.score(batch, probabilities=True), self._replica.version
-        return scores.predictions(version)
+            return predict(self._replica.counts, batch, self._replica.version, explain)

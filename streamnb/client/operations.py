@@ -7,19 +7,19 @@ from typing import TypeVar
 from streamnb.config import Recipe, recipe_for
 from streamnb.errors import InvalidInputError
 from streamnb.fields import FEEDBACK_PREFIX, several
-from streamnb.schemas import Feedback, Message, Metrics, Receipt, Rejection, Result, Ticket
+from streamnb.schemas import Alert, Feedback, Message, Metrics, Receipt, Rejection, Result, Sample, Ticket
 from streamnb.store import streams
 from streamnb.store.commands import Plan, entry_order
 from streamnb.store.keys import Keys
 from streamnb.store.models import ensure_model, require_model
 
 Answer = TypeVar("Answer", Result, Receipt)
-Published = TypeVar("Published", Result, Receipt, Metrics, Rejection)
+Published = TypeVar("Published", Result, Receipt, Metrics, Rejection, Alert)
 
 TIMEOUT = 30.0
 """Long enough for a worker that is starting for the first time, or taking over from a dead one."""
 
-STREAM_OF = {Result: "results", Receipt: "receipts", Metrics: "metrics", Rejection: "errors"}
+STREAM_OF = {Result: "results", Receipt: "receipts", Metrics: "metrics", Rejection: "errors", Alert: "alerts"}
 _ENTRIES_PER_WRITE = 1_000
 
 
@@ -70,10 +70,12 @@ class Operations:
             raise InvalidInputError(answer.code, answer.detail)
         return answer
 
-    def metrics(self) -> Plan[Metrics | None]:
+    def metrics(self, sample: Sample | None) -> Plan[Metrics | None]:
         yield from self.require_model()
-        entries = yield from streams.latest(self._keys.metrics)
-        return Metrics.from_fields(entries[0].fields) if entries else None
+        latest = map(Metrics.from_fields, (yield from streams.latest_metrics(self._keys)))
+        by_sample = {metrics.sample: metrics for metrics in latest}
+        audit = by_sample.get("audit")
+        return by_sample.get(sample or ("audit" if audit and audit.support else "all"))
 
     def start_following(self, kind: type[Published], after: str | None) -> Plan[dict[str, str]]:
         yield from self.require_model()

@@ -7,7 +7,17 @@ from typing import Any, Self
 from streamnb.client.direct import DirectClassifier
 from streamnb.client.operations import TIMEOUT, Operations, Published
 from streamnb.config import Recipe, Settings
-from streamnb.schemas import Feedback, Message, Metrics, Prediction, Receipt, Rejection, Result, Ticket
+from streamnb.schemas import (
+    Feedback,
+    Message,
+    Metrics,
+    Prediction,
+    Receipt,
+    Rejection,
+    Result,
+    Sample,
+    Ticket,
+)
 from streamnb.store.connection import Connection
 
 
@@ -64,19 +74,19 @@ class Client:
         """Wait for the answers to feedback, and return them in the same order."""
         return self._perform(self._plans.answers(Receipt, tickets, timeout))
 
-    def classify(self, text: str) -> Prediction:
+    def classify(self, text: str, *, explain: bool = False) -> Prediction:
         """Answer in this process, with the current model and no worker. Nothing is stored."""
-        return self.classify_many([text])[0]
+        return self.classify_many([text], explain=explain)[0]
 
-    def classify_many(self, texts: Iterable[str]) -> list[Prediction]:
-        return self._direct.classify(texts)
+    def classify_many(self, texts: Iterable[str], *, explain: bool = False) -> list[Prediction]:
+        return self._direct.classify(texts, explain)
 
-    def metrics(self) -> Metrics | None:
-        """Return the latest rolling metrics, or None before any feedback."""
-        return self._perform(self._plans.metrics())
+    def metrics(self, sample: Sample | None = None) -> Metrics | None:
+        """Return the latest metrics, if any: those of `audit` once that has support, or else of `all`."""
+        return self._perform(self._plans.metrics(sample))
 
     def follow(self, kind: type[Published], after: str | None = None) -> Iterator[tuple[str, Published]]:
-        """Yield each new `Result`, `Receipt`, `Metrics` or `Rejection` with its position, for ever.
+        """Yield each new `Result`, `Receipt`, `Metrics`, `Rejection` or `Alert` with its position.
 
         Pass a position as `after` to resume from it, or "0" to start at the beginning.
         """

@@ -6,7 +6,7 @@ the name. The kernel gets it from running sums without spelling the name out.
 """
 
 import secrets
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +14,18 @@ from numpy.typing import NDArray
 from streamnb.model.alphabet import ALPHABET, CODE, LONGEST_FOLD, Codes
 from streamnb.model.jit import step
 from streamnb.model.tokeniser import LONGEST_TOKEN, MARGIN, is_letter, tokenise
+from streamnb.model.vectors import unsigned
 
 Keys = NDArray[np.uint64]
 
 LONGEST_NAME = 2 * LONGEST_TOKEN + 1
+SPAN = 256
 _GRAM = 4
-_GRAM_LENGTH = 0  # Stands for a gram among the lengths of spans.
+GRAM_LENGTH = 0  # Stands for a gram among the lengths of spans.
 _OPEN, _CLOSE, NEWLINE = map(ord, "[]\n")
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+# The fingerprint names the whole run of tokens. Unlike a key, it is the same in every process.
+_FACTS = np.dtype([("tokens", "i8"), ("features", "i8"), ("fingerprint", "u8")])
 _ONE, _HALF = np.uint64(1), np.uint64(32)
 
 
@@ -39,8 +43,13 @@ class Reader(NamedTuple):
     seen: Keys
     keys: Keys
     """The features of the text last read."""
-    spans: NDArray[np.uint32]
-    """Where each of them starts in `line`, and its length."""
+    spans: NDArray[np.int64]
+    """Where each of them starts in `line`, times SPAN, plus its length."""
+    valences: NDArray[np.float32]
+    fixed: NDArray[np.bool_]
+    """What the lexicon made of each token."""
+    notable: NDArray[np.int32]
+    facts: NDArray[Any]
 
 
 def random_powers() -> Keys:
@@ -61,7 +70,11 @@ def new_reader(powers: Keys, longest_text: int) -> Reader:
         sums=np.empty(line, np.uint64),
         seen=np.empty(max(16 * line, 1024), np.uint64),
         keys=np.empty(line, np.uint64),
-        spans=np.empty((line, 2), np.uint32),
+        spans=np.empty(line, np.int64),
+        valences=np.empty(folded, np.float32),
+        fixed=np.empty(folded, np.bool_),
+        notable=np.empty(folded, np.int32),
+        facts=np.zeros(1, _FACTS),
     )
 
 
@@ -69,12 +82,15 @@ def new_reader(powers: Keys, longest_text: int) -> Reader:
 def read_features(reader: Reader, text: Codes, pairs: bool, char_grams: bool) -> int:
     """Fill `reader.keys` and `reader.spans` with a text's distinct features, and return their number."""
     line, starts, sums, powers = reader.line, reader.starts, reader.sums, reader.powers
-    tokens = tokenise(text, reader.alphabet, reader.folded, line, starts)
-    if tokens == 2:
-        return 0
-    sums[0] = running = np.uint64(0)
+    facts = reader.facts[0]
+    facts["tokens"] = tokens = tokenise(text, reader.alphabet, reader.folded, line, starts)
+    sums[0] = running = fingerprint = np.uint64(0)
     for at in range(starts[tokens]):
         sums[at + 1] = running = _extend(running, line[at], powers)
+        fingerprint = (fingerprint ^ np.uint64(line[at])) * _SCRAMBLE
+    facts["fingerprint"] = _to_key(fingerprint)
+    if tokens == 2:
+        return 0
 
     count = 0
     for token in range(1, tokens):
@@ -89,9 +105,16 @@ def read_features(reader: Reader, text: Codes, pairs: bool, char_grams: bool) ->
         # the processor cannot predict.
         for at in range(starts[tokens] - _GRAM):
             gram = _extend(opening + _span_hash(reader, at, at + _GRAM), _CLOSE, powers)
-            _add(reader, count, gram, at, _GRAM_LENGTH)
+            _add(reader, count, gram, at, GRAM_LENGTH)
             count += is_letter(line[at + 1] & line[at + 2])
-    return _drop_repeats(reader, count)
+    facts["features"] = count = _drop_repeats(reader, count)
+    return count
+
+
+@step
+def key_of_tokens(reader: Reader, first: int, end: int) -> np.uint64:
+    """Return the key of a run of tokens, which may be no longer than LONGEST_NAME."""
+    return _to_key(_span_hash(reader, reader.starts[first], reader.starts[end] - 1))
 
 
 @step
@@ -105,8 +128,8 @@ def key_of_name(name: Codes, powers: Keys) -> np.uint64:
 @step
 def write_name(reader: Reader, feature: int, out: Codes, at: int) -> int:
     """Write a feature's name and a newline at `at`, and return where they end."""
-    start, length = reader.spans[feature, 0], reader.spans[feature, 1]
-    is_gram = length == _GRAM_LENGTH
+    start, length = divmod(reader.spans[feature], SPAN)
+    is_gram = length == GRAM_LENGTH
     if is_gram:
         out[at] = _OPEN
         at += 1
@@ -136,10 +159,10 @@ def is_taken_by_another(found: np.uint64, key: np.uint64) -> bool:
 def add_to_set(places: Keys, size: int, key: np.uint64) -> bool:
     """Put a key among the first `size` places, and return whether it is new."""
     place = probe(key, size)
-    while is_taken_by_another(places[place], key):
+    while is_taken_by_another(places[unsigned(place)], key):
         place = (place + 1) & (size - 1)
-    is_new = bool(places[place] == 0)
-    places[place] = key
+    is_new = bool(places[unsigned(place)] == 0)
+    places[unsigned(place)] = key
     return is_new
 
 
@@ -157,7 +180,9 @@ def _disguise(entry: int, powers: Keys) -> np.uint64:
 
 @step
 def _span_hash(reader: Reader, start: int, end: int) -> np.uint64:
-    return np.uint64(reader.sums[end] - reader.sums[start] * reader.powers[end - start])
+    return np.uint64(
+        reader.sums[unsigned(end)] - reader.sums[unsigned(start)] * reader.powers[unsigned(end - start)]
+    )
 
 
 @step
@@ -168,9 +193,8 @@ def _to_key(name_hash: np.uint64) -> np.uint64:
 
 @step
 def _add(reader: Reader, count: int, name_hash: np.uint64, start: int, length: int) -> int:
-    reader.keys[count] = _to_key(name_hash)
-    reader.spans[count, 0] = start
-    reader.spans[count, 1] = length
+    reader.keys[unsigned(count)] = _to_key(name_hash)
+    reader.spans[unsigned(count)] = start * SPAN + length
     return count + 1
 
 
@@ -186,7 +210,6 @@ def _drop_repeats(reader: Reader, count: int) -> int:
     kept = 0
     for feature in range(count):
         key = keys[feature]
-        keys[kept] = key
-        spans[kept, 0], spans[kept, 1] = spans[feature, 0], spans[feature, 1]
+        keys[unsigned(kept)], spans[unsigned(kept)] = key, spans[feature]
         kept += add_to_set(seen, size, key)
     return kept

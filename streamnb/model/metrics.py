@@ -1,9 +1,10 @@
 """Rolling precision and recall, from a confusion matrix that follows a sliding window."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from streamnb.schemas import LabelMetrics, Metrics
 
@@ -48,7 +49,9 @@ def tally(rows: Iterable[Scored]) -> Confusion:
     return Counter((row.true, row.served) for row in rows)
 
 
-def summarise(confusion: Confusion, version: int, name_of: Callable[[str], str] = str) -> Metrics:
+def summarise(
+    confusion: Confusion, version: int, sample: str = "all", name_of: Callable[[str], str] = str
+) -> Metrics:
     """Score a confusion matrix. What has nothing under it is left out, since 0 would read as "always wrong".
 
     >>> metrics = summarise(Counter({("a", "a"): 1, ("b", "a"): 1, ("b", ""): 2}), version=1)
@@ -62,20 +65,30 @@ def summarise(confusion: Confusion, version: int, name_of: Callable[[str], str] 
             true_counts[true] += count
             served_counts[served] += count
             matrix.setdefault(name_of(true), {})[name_of(served)] = count
+
+    def bounds(name: str, right: int, total: int) -> dict[str, Any]:
+        # An interval would lend `all` a precision that a chosen sample does not have.
+        known = sample == "audit" and total > 0
+        return dict(zip((f"{name}_low", f"{name}_high"), wilson(right, total), strict=True)) if known else {}
+
     labels = {
         key: LabelMetrics(
             precision=_share(confusion[key, key], served_counts[key]),
             recall=_share(confusion[key, key], true_counts[key]),
             f1=2 * confusion[key, key] / (served_counts[key] + true_counts[key]),
             support=true_counts[key],
+            **bounds("precision", confusion[key, key], served_counts[key]),
+            **bounds("recall", confusion[key, key], true_counts[key]),
         )
         for key in sorted(true_counts | served_counts)
     }
+    right = sum(confusion[key, key] for key in labels)
     return Metrics(
-        sample="all",
+        sample=sample,
         support=true_counts.total(),
         coverage=_share(true_counts.total(), confusion.total()),
-        accuracy=_share(sum(confusion[key, key] for key in labels), true_counts.total()),
+        accuracy=_share(right, true_counts.total()),
+        **bounds("accuracy", right, true_counts.total()),
         precision=_mean(scores.precision for scores in labels.values()),
         recall=_mean(scores.recall for scores in labels.values()),
         f1=_mean(scores.f1 for scores in labels.values()),
@@ -83,6 +96,17 @@ def summarise(confusion: Confusion, version: int, name_of: Callable[[str], str] 
         confusion=matrix,
         version=version,
     )
+
+
+def wilson(right: int, total: int, z: float = 1.96) -> tuple[float, float]:
+    """Return the Wilson interval of a share, by default at 95%.
+
+    >>> [round(bound, 3) for bound in wilson(8, 10)]
+    [0.49, 0.943]
+    """
+    centre = (right + z * z / 2) / (total + z * z)
+    reach = z * math.sqrt(right * (total - right) / total + z * z / 4) / (total + z * z)
+    return max(0.0, centre - reach), min(1.0, centre + reach)
 
 
 def _share(part: int, whole: int) -> float | None:

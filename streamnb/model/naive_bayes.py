@@ -6,11 +6,14 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from streamnb.config import Recipe
-from streamnb.errors import InvalidInputError
+from streamnb.errors import ConfigError, InvalidInputError
 from streamnb.fields import check_texts, check_weight, several
 from streamnb.model.alphabet import has_tokens
-from streamnb.model.counts import Counts, Lesson
+from streamnb.model.counts import Counts
+from streamnb.model.explanation import predict
 from streamnb.model.labels import Label
+from streamnb.model.lessons import Lesson
+from streamnb.model.sample import Sample
 from streamnb.model.scores import Scores
 from streamnb.model.text import prepare
 from streamnb.schemas import Prediction
@@ -37,6 +40,9 @@ class NaiveBayes:
 
     def __init__(self, recipe: Recipe | None = None, **settings: object) -> None:
         self._counts = Counts((recipe or Recipe()).changed(settings))
+        if self.recipe.forgets:
+            raise ConfigError("Only a stored model can forget. Leave out `max_examples` and `max_age`.")
+        self._sample = Sample()
         self._named: dict[str, Lesson] = {}
         self._version = 0
         self._lock = threading.RLock()
@@ -84,7 +90,11 @@ class NaiveBayes:
     def retract(self, id: str) -> bool:
         """Unlearn the example with this id, exactly. Return whether there was one."""
         with self._lock:
-            return id in self._named and self._learn([self._named.pop(id).undone()]) > 0
+            if (lesson := self._named.pop(id, None)) is not None:
+                self._counts.learn([lesson.undone()])
+                self._sample.remove(lesson)
+                self._version += 1
+            return lesson is not None
 
     def predict_one(self, x: str) -> str | None:
         """Return the best label, or None if the model abstains."""
@@ -100,9 +110,12 @@ class NaiveBayes:
     def predict_proba_many(self, X: Iterable[str]) -> list[dict[str, float]]:
         return self._score(X, Scores.probabilities)
 
-    def classify(self, text: str) -> Prediction:
-        """Return the whole answer, with the reason for an abstention."""
-        return self._score([text], lambda scores: scores.predictions(self._version))[0]
+    def classify(self, text: str, *, explain: bool = False) -> Prediction:
+        """Return the whole answer, with the reason for an abstention, and if asked, each word's pull."""
+        check_texts("text", [text])
+        with self._lock:
+            self._version += self._sample.calibrate(self._counts)
+            return predict(self._counts, [text], self._version, explain)[0]
 
     def features(self, text: str) -> list[str]:
         """Return the distinct features that the model finds in a text.
@@ -128,8 +141,8 @@ class NaiveBayes:
         return lessons
 
     def _learn(self, lessons: list[Lesson]) -> int:
-        for start in range(0, len(lessons), _TEXTS_AT_ONCE):
-            self._counts.learn(lessons[start : start + _TEXTS_AT_ONCE])
+        self._counts.learn(lessons)
+        self._sample.add(lessons)
         self._version += bool(lessons)
         return len(lessons)
 
@@ -141,5 +154,6 @@ class NaiveBayes:
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
             check_texts("text", batch)
             with self._lock:
+                self._version += self._sample.calibrate(self._counts)
                 answers += read(self._counts.score(batch, probabilities=probabilities))
         return answers

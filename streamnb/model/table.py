@@ -4,7 +4,7 @@ A cell holds LANES neighbouring labels, which the processor adds in one step. A 
 cells with a count above zero, so memory follows the non-zero counts however many labels there are.
 
 Compiled code never allocates: it asks `has_room`, and if there is none it returns to Python, which
-calls `enlarged`.
+calls `with_room`.
 """
 
 import math
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from streamnb.model.features import Keys, is_taken_by_another, probe
 from streamnb.model.jit import kernel, step
-from streamnb.model.vectors import LANES
+from streamnb.model.vectors import LANES, unsigned
 
 Records = NDArray[Any]
 
@@ -31,6 +31,8 @@ LABEL = np.dtype(
         ("alpha", "f8"),  # What the weights of its cells were computed with.
         ("unseen", "f8"),  # ln P(a feature that only other labels have | label)
         ("prior", "f8"),
+        ("bias", "f8"),
+        ("moods", "f8", 3),  # ln P(the lexicon's verdict | label)
     ]
 )
 STATE = np.dtype(
@@ -42,6 +44,8 @@ STATE = np.dtype(
         ("settled", "i8"),  # Whether `alpha`, `unseen` and `prior` reflect the counts.
         ("rows_wanted", "i8"),
         ("cells_wanted", "i8"),
+        ("is_full", "i8"),
+        ("trust", "f8"),  # How much the examples count beside the lexicon.
     ]
 )
 
@@ -65,27 +69,30 @@ def new_table(rows: int = 1024, cells: int = 1024) -> Table:
     )
 
 
-def enlarged(table: Table) -> Table:
-    """Return a compacted copy, with the room that `has_room` last found wanting, and as much again."""
+def with_room(table: Table) -> Table:
+    """If `has_room` has found it too small, return a compacted copy with as much room again."""
     [state] = table.state
+    if not state["is_full"]:
+        return table
     rows = 1 << int(3 * (state["vocabulary"] + state["rows_wanted"])).bit_length()
     cells = 2 * int(table.rows["room"][table.rows["size"] > 0].sum() + state["cells_wanted"])
     larger = new_table(rows, cells)._replace(labels=table.labels, state=table.state)
     _copy_rows(table, larger)
+    state["is_full"] = False
     return larger
 
 
-def with_more_labels(table: Table) -> Table:
-    labels = np.zeros(LANES, LABEL)
-    labels["alpha"] = 1
-    return table._replace(labels=np.concatenate([table.labels, labels]))
+def with_labels(table: Table, count: int) -> Table:
+    more = np.zeros(count - len(table.labels), LABEL)
+    more["alpha"] = 1
+    return table._replace(labels=np.concatenate([table.labels, more]))
 
 
 @step
 def find_row(rows: Records, key: np.uint64) -> int:
     """Return the place of a key's row, or else the empty place where it belongs."""
     place = probe(key, len(rows))
-    while is_taken_by_another(rows[place]["key"], key):
+    while is_taken_by_another(rows[unsigned(place)]["key"], key):
         place = (place + 1) & (len(rows) - 1)
     return place
 
@@ -105,10 +112,9 @@ def has_room(table: Table, keys: Keys) -> bool:
     state["cells_wanted"] = 0
     for key in keys:
         state["cells_wanted"] += _more_room(table.rows[find_row(table.rows, key)])
-    return bool(
-        2 * (state["rows_used"] + state["rows_wanted"]) <= len(table.rows)
-        and state["cells_used"] + state["cells_wanted"] <= len(table.cells)
-    )
+    rows, cells = state["rows_used"] + state["rows_wanted"], state["cells_used"] + state["cells_wanted"]
+    state["is_full"] = 2 * rows > len(table.rows) or cells > len(table.cells)
+    return not state["is_full"]
 
 
 @step

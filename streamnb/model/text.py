@@ -39,6 +39,5 @@ def pack(texts: Sequence[str]) -> Packed:
     return Packed(codes, np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1))
 
 
-def unpack_lines(codes: Codes) -> list[str]:
-    """Return the lines that the kernel wrote, each of which ends with a newline."""
-    return codes.tobytes().decode("utf-32-le", "surrogatepass").split("\n")[:-1]
+def unpack(codes: Codes) -> str:
+    return codes.tobytes().decode("utf-32-le", "surrogatepass")

@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 
 from streamnb.model.alphabet import CODE, IGNORED, LETTER, SEVERAL, SPACE, Codes
 from streamnb.model.jit import step
+from streamnb.model.vectors import unsigned
 
 LONGEST_TOKEN = 64
 """A longer word is cut into pieces, which keeps the names of features short."""
 
 _FACES = [eyes + nose + mouth for eyes in ":;=" for nose in ("-", "'", "") for mouth in ")(][dpo/\\|*"]
-_EMOTICONS = [*_FACES, "(:", "(-:", "</3", "<3", "^_^", "^^", "-_-", ">_<"]
+EMOTICONS = [*_FACES, "(:", "(-:", "</3", "<3", "^_^", "^^", "-_-", ">_<"]
 _LONGEST_EMOTICON = 3
-_SPELLINGS = np.array([[*map(ord, emoticon.ljust(4, "\0"))] for emoticon in _EMOTICONS], dtype=np.uint32)
+_SPELLINGS = np.array([[*map(ord, emoticon.ljust(4, "\0"))] for emoticon in EMOTICONS], dtype=np.uint32)
 _STARTS_EMOTICON = np.isin(np.arange(128), _SPELLINGS[:, 0])
 _START, _END = (np.array([*map(ord, mark)], dtype=np.uint32) for mark in ("<s>", "</s>"))
 _BLANK, _APOSTROPHE, _SLASH = map(ord, " '/")
@@ -84,10 +85,10 @@ def _write_word(folded: Codes, start: int, line: Codes, at: int) -> int:
     """Copy a word and a blank to `line`, and return where the word ends in `folded`."""
     length = 0
     while length < LONGEST_TOKEN:
-        entry = folded[start + length]
+        entry = folded[unsigned(start + length)]
         if not (is_letter(entry) or (entry == _APOSTROPHE and is_letter(folded[start + length + 1]))):
             break
-        line[at + length] = entry | LETTER
+        line[unsigned(at + length)] = entry | LETTER
         length += 1
     line[at + length] = _BLANK
     return start + length

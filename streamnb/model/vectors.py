@@ -1,13 +1,17 @@
-"""Two processor instructions that Numba does not emit by itself."""
+"""Ways to get instructions from Numba that it does not emit by itself."""
 
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
 LANES = 4
+
+unsigned = cast(Callable[[int], int], np.uint64)
+"""Marks an index in a hot loop as not negative, which saves the check for counting from the end."""
 
 
 def _address(context: Any, builder: Any, array_type: Any, place: Any, pointee: Any) -> Any:

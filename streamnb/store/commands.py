@@ -31,10 +31,12 @@ def script(name: str, keys: Sequence[str], *args: str | bytes | int) -> Command:
 
 @cache
 def _source(name: str) -> bytes:
-    folder = files(__package__) / "lua"
-    source = (folder / f"{name}.lua").read_text("utf-8")
-    source = re.sub(r"(?m)^--@include (\S+)$", lambda match: (folder / match[1]).read_text("utf-8"), source)
-    return re.sub(r"(?m)^\s*(--.*\n)?", "", source).encode()
+    return re.sub(r"(?m)^\s*(--.*\n)?", "", _with_includes(f"{name}.lua")).encode()
+
+
+def _with_includes(file: str) -> str:
+    source = files(__package__).joinpath("lua", file).read_text("utf-8")
+    return re.sub(r"(?m)^--@include (\S+)$", lambda match: _with_includes(match[1]), source)
 
 
 def to_dict(flat: Sequence[T]) -> dict[T, T]:

@@ -3,13 +3,13 @@
 GROUP = "streamnb"
 """The workers' consumer group on `messages`."""
 
-STREAMS = ("messages", "results", "feedback", "receipts", "metrics", "errors")
+STREAMS = ("messages", "results", "feedback", "receipts", "metrics", "errors", "alerts")
 
 
 class Keys:
-    def __init__(self, model: str) -> None:
-        self.prefix = f"streamnb:{{{model}}}:"
-        self.messages, self.results, self.feedback, self.receipts, self.metrics, self.errors = (
+    def __init__(self, model: str, section: str = "") -> None:
+        self.prefix = f"streamnb:{{{model}}}:{section}"
+        self.messages, self.results, self.feedback, self.receipts, self.metrics, self.errors, self.alerts = (
             self.stream(name) for name in STREAMS
         )
         # The rest are private. docs/architecture.md says what each holds.
@@ -17,7 +17,9 @@ class Keys:
         self.labels = self.prefix + "labels"
         self.ledger = self.prefix + "ledger"
         self.log = self.prefix + "log"
-        self.window = self.prefix + "window:all"
+        self.ages = self.prefix + "ages"
+        self.latest_metrics = self.prefix + "latest-metrics"
+        self.mix = self.prefix + "mix"
         self.parked = self.prefix + "parked"
         self.lease = self.prefix + "lease"
         self.served = self.prefix + "served"
@@ -31,6 +33,15 @@ class Keys:
 
     def counts(self, label_key: str) -> str:
         return f"{self.prefix}counts:{label_key}"
+
+    def notes(self, label_key: str) -> str:
+        return f"{self.prefix}notes:{label_key}"
+
+    def window(self, sample: str) -> str:
+        return f"{self.prefix}window:{sample}"
+
+    def review(self, name: str) -> str:
+        return f"{self.prefix}review:{name}"
 
     @staticmethod
     def model_of(key: str) -> str:

@@ -37,7 +37,8 @@ def ensure_model(model: str, recipe: Recipe, *, replace: bool = False) -> Plan[s
         raise damaged("its recipe is gone, but some of its examples are not")
     if outcome == "kept" and replace and recipe != (yield from find_recipe(model)):
         raise ModelExistsError(
-            f"The model `{model}` has examples, and another recipe. Choose a new name with --model."
+            f"The model `{model}` has examples, and another recipe. "
+            "Change it with `streamnb recipe --set`, or choose a new name."
         )
     return outcome
 

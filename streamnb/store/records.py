@@ -1,6 +1,11 @@
 """The JSON values that a model stores. Changing what one means is a new FORMAT_VERSION."""
 
-from msgspec import Struct
+from msgspec import Struct, field
+
+from streamnb.fields import ROW_PREFIX
+from streamnb.model.drift import AccuracyWatch
+from streamnb.model.labels import Label
+from streamnb.model.lessons import PLAIN_FACTOR, Lesson
 
 
 class Example(Struct, omit_defaults=True):
@@ -11,6 +16,8 @@ class Example(Struct, omit_defaults=True):
     """The label's key."""
     at: int
     """When it was given, in milliseconds since 1970."""
+    order: int
+    """Its place among the examples, by which they age and pass through the metrics' window."""
     weight: int = 1
     prepared: str | None = None
     """What was tokenised, if not `text`. Another Python release might prepare it otherwise."""
@@ -18,14 +25,24 @@ class Example(Struct, omit_defaults=True):
     conversation: str | None = None
     author: str | None = None
     values: str | None = None
-    order: int | None = None
-    """Its place in the metrics window. None for a row of a training file."""
     served: str = ""
     """The key of the label that the metrics score. Empty for an abstention."""
+    audit: int | None = None
+    """Its place in the audit sample, if it is in it."""
+    factor: int = PLAIN_FACTOR
+    earlier: list["Example"] = []
+    """The verdicts that it replaced, oldest first, for `undo` to bring back."""
 
-    @property
-    def learned_text(self) -> str:
-        return self.prepared or self.text
+    def lesson(self, example_id: str, label: Label) -> Lesson:
+        is_feedback = not example_id.startswith(ROW_PREFIX)
+        return Lesson(self.prepared or self.text, label, self.weight, self.factor, is_feedback)
+
+    def teaches_as(self, other: "Example") -> bool:
+        return (self.label, self.text, self.weight) == (other.label, other.text, other.weight)
+
+    def without(self, by: str | None, since: int) -> list["Example"]:
+        """Return its verdicts, oldest first, less those that someone has given since a time."""
+        return [verdict for verdict in (*self.earlier, self) if verdict.by != by or verdict.at < since]
 
 
 class Waiting(Struct):
@@ -38,10 +55,34 @@ class Waiting(Struct):
     """The newest message at that time. Once that is answered, there is nothing more to wait for."""
 
 
+class Tally(Struct):
+    """The confusion matrix of a sample's window."""
+
+    window: int
+    cells: list[tuple[str, str, int]]
+
+
+class Progress(Struct):
+    """How far the fold over the feedback has got."""
+
+    cursor: str = "0-0"
+    order: int = 0
+    """The last place given out."""
+    unfitted: int = 0
+    """How many examples have changed since the temperature was fitted."""
+    tallies: dict[str, Tally] = {}
+    watch: AccuracyWatch = field(default_factory=AccuracyWatch)
+
+    def next_order(self) -> int:
+        self.order += 1
+        return self.order
+
+
 class LabelState(Struct):
     name: str
     examples: int
     total: int
+    notes: int
 
 
 class LabelChange(Struct):
@@ -49,6 +90,7 @@ class LabelChange(Struct):
     state: LabelState
     counts: list[str]
     """Features and their new counts, zeros too, in turn. Lua would round large numbers."""
+    notes: list[str]
 
 
 class Change(Struct):
@@ -58,4 +100,7 @@ class Change(Struct):
     after: str
     """The heads on either side of it."""
     version: int
+    temperature: float
     labels: list[LabelChange]
+    ids: list[str]
+    """The examples that changed, for a rebuild to catch up with."""

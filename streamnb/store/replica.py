@@ -1,19 +1,17 @@
 """An in-memory copy of a stored model, kept current from the change log."""
 
-import msgspec
+from collections.abc import Sequence
 
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
-from streamnb.store.commands import script, to_text_dict
 from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
-from streamnb.store.models import damaged, list_models, read_recipe, unknown_model
-from streamnb.store.records import Change, LabelState
+from streamnb.store.log import GapError, changes_since
+from streamnb.store.models import damaged
+from streamnb.store.records import Change, LabelChange, LabelState
+from streamnb.store.snapshot import read_snapshot
 
 _FIELDS_PER_SCAN = 4_000
-_CHANGES_PER_READ = 32
-_change = msgspec.json.Decoder(Change)
-_label_state = msgspec.json.Decoder(LabelState)
 
 
 class Replica:
@@ -27,83 +25,60 @@ class Replica:
         self.head = ""
         self._connection = connection
         self._keys = Keys(model)
-        self._stored_totals: dict[str, int] = {}
+        self._stored: dict[str, LabelState] = {}
 
     def sync(self, head: str | None = None) -> None:
         """Catch up with the stored model. A caller that has just read its head can save a round trip."""
-        if self.head == head:
-            return
-        try:
-            current = bool(self.head) and self._replay()
-            while not current:
-                current = self._load()
-        except BaseException:
-            self.head = ""  # Never serve from half a model.
-            raise
+        while self.head != head:
+            try:
+                (self._replay if self.head else self._load)()
+                return
+            except BaseException as error:
+                self.head = ""  # Never serve from half a model.
+                if not isinstance(error, GapError):
+                    raise
 
     def advance(self, change: Change, position: int) -> None:
         """Record a change that the counts already reflect."""
         self.head, self.version, self.position = change.after, change.version, position
+        self.counts.temperature = change.temperature
 
-    def _load(self) -> bool:
-        """Read the whole model in short steps. Return False if the log could not bridge them."""
-        keys = self._keys
-        [(flat, labels)] = self._connection.run(script("snapshot", [keys.model, keys.labels]))
-        if not flat:
-            raise unknown_model(self.model, self._connection.perform(list_models()))
-        stored = to_text_dict(flat)
-        self.counts = Counts(read_recipe(self.model, stored))
-        self.head, self.version, self.position = (
-            stored["head"],
-            int(stored["version"]),
-            int(stored["position"]),
-        )
-        self._stored_totals = {}
-        for key, state in to_text_dict(labels).items():
-            self._restore(key, _label_state.decode(state), [])
-        if not all(map(self._scan_counts, list(self.counts.labels.values()))):
-            return False
-        for key, total in self._stored_totals.items():
-            if self.counts.size(key).total != total:
+    def _load(self) -> None:
+        """Read the whole model in short steps, which the log bridges."""
+        snapshot = self._connection.perform(read_snapshot(self.model))
+        self.counts = Counts(snapshot.recipe)
+        self.counts.temperature = snapshot.temperature
+        self.head, self.version, self.position = snapshot.head, snapshot.version, snapshot.position
+        self._stored = {}
+        for key, state in snapshot.labels.items():
+            self._restore(LabelChange(key, state, [], []))
+        for label in list(self.counts.labels.values()):
+            self._scan(label, self._keys.counts(label.key), "counts")
+            self._scan(label, self._keys.notes(label.key), "notes")
+        for key, state in self._stored.items():
+            if self.counts.size(key) != (state.examples, state.total, state.notes):
                 raise damaged(f"the counts of {key!r} do not add up")
-        return True
 
-    def _scan_counts(self, label: Label) -> bool:
+    def _scan(self, label: Label, key: str, part: str) -> None:
         cursor = b"0"
         while True:
-            [(cursor, page)] = self._connection.run(
-                ("HSCAN", self._keys.counts(label.key), cursor, "COUNT", _FIELDS_PER_SCAN)
-            )
-            names, counts = list(map(bytes.decode, page[::2])), map(int, page[1::2])
+            [(cursor, page)] = self._connection.run(("HSCAN", key, cursor, "COUNT", _FIELDS_PER_SCAN))
+            flat: Sequence[str] = list(map(bytes.decode, page))
             label = self.counts.labels.get(label.key, label)
-            self.counts.restore(label, self.counts.size(label.key).examples, names, counts)
+            self.counts.restore(label, self.counts.size(label.key).examples, **{part: flat})
             # Replaying after every page keeps up with a learner that would outrun the log's length.
-            if not self._replay():
-                return False
+            self._replay()
             if int(cursor) == 0:
-                return True
+                return
 
-    def _replay(self) -> bool:
-        """Apply the log as far as the head that is stored now. Return False if it does not lead there."""
-        [raw_head] = self._connection.run(("HGET", self._keys.model, "head"))
-        target = raw_head and raw_head.decode()
-        while self.head != target:
-            [entries] = self._connection.run(
-                ("XRANGE", self._keys.log, f"({self.position}-0", "+", "COUNT", _CHANGES_PER_READ)
-            )
-            if not entries:
-                return False
-            for entry, (_, payload) in entries:
-                change = _change.decode(payload)
-                if change.before != self.head:
-                    return False
-                for label in change.labels:
-                    self._restore(label.key, label.state, label.counts)
-                self.advance(change, int(entry.partition(b"-")[0]))
-                if self.head == target:
-                    break
-        return True
+    def _replay(self) -> None:
+        for change, position in changes_since(self._connection, self._keys, self.head, self.position):
+            for label in change.labels:
+                self._restore(label)
+            self.advance(change, position)
 
-    def _restore(self, key: str, state: LabelState, flat: list[str]) -> None:
-        self.counts.restore(Label(key, state.name), state.examples, flat[::2], map(int, flat[1::2]))
-        self._stored_totals[key] = state.total
+    def _restore(self, label: LabelChange) -> None:
+        self.counts.restore(
+            Label(label.key, label.state.name), label.state.examples, label.counts, label.notes
+        )
+        self._stored[label.key] = label.state

@@ -47,3 +47,7 @@ def as_of(versions: Sequence[Served], milliseconds: int) -> Served | None:
 def read_record(record: bytes) -> tuple[list[str], list[str]]:
     """Return the entry ids and the labels in a member of `served`."""
     return _record.decode(record[_SORTABLE_ID:])
+
+
+def record_position(record: bytes) -> str:
+    return record[:_SORTABLE_ID].decode()

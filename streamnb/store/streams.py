@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from streamnb.errors import NoAnswerError
 from streamnb.store.commands import Command, Plan, entry_order, flatten, to_text_dict
 from streamnb.store.keys import Keys
@@ -29,6 +31,12 @@ def latest(stream: str, count: int = 1) -> Plan[list[Entry]]:
     """Return the last entries, oldest first."""
     [entries] = yield [("XREVRANGE", stream, "+", "-", "COUNT", count)]
     return [Entry(stream, entry.decode(), to_text_dict(flat)) for entry, flat in reversed(entries)]
+
+
+def latest_metrics(keys: Keys) -> Plan[list[dict[str, str]]]:
+    """Return the fields of each sample's last entry, however far back in the stream that is."""
+    [stored] = yield [("HVALS", keys.latest_metrics)]
+    return list(map(msgspec.json.decode, stored))
 
 
 def read_on(positions: dict[str, str], block_ms: int) -> Plan[list[Entry]]:

@@ -1,11 +1,12 @@
 """Turns a batch of raw messages into answers, a column at a time."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 from streamnb.errors import InvalidInputError
 from streamnb.fields import MESSAGE_FIELDS, Column, RawColumn, check_messages, decode
 from streamnb.model.counts import Counts
+from streamnb.model.scores import Scores
 from streamnb.store.commands import RawEntry, to_dict
 from streamnb.store.inbox import Answers
 from streamnb.store.rejections import rejection
@@ -14,7 +15,13 @@ _KNOWN = {name.encode(): name for name in MESSAGE_FIELDS}
 _ECHOED = ("conversation", "role", "meta")
 
 
-def answer(entries: Sequence[RawEntry], counts: Counts, version: int) -> Answers:
+class Answered(NamedTuple):
+    answers: Answers
+    texts: Sequence[str]
+    scores: Scores
+
+
+def answer(entries: Sequence[RawEntry], counts: Counts, version: int) -> Answered:
     rejections = {}
     try:
         columns = _decode(entries)
@@ -22,13 +29,17 @@ def answer(entries: Sequence[RawEntry], counts: Counts, version: int) -> Answers
         rejections = _find_bad(entries)
         entries = [entry for entry in entries if entry[0].decode() not in rejections]
         columns = _decode(entries)
-    scores = counts.score(cast(list[str], columns["text"]))
+    texts = cast(list[str], columns["text"])
+    scores = counts.score(texts)
     labels = scores.labels()
     optional = {name: columns[name] for name in _ECHOED if name in columns}
     if "" in labels:
         optional |= {"reason": scores.reasons(), "guess": scores.guesses()}
+    if scores.any_remembered():
+        optional["source"] = scores.sources()
     ids = [entry.decode() for entry, _ in entries]
-    return Answers(ids, columns.get("id", ()), labels, scores.confidences(), optional, version, rejections)
+    answers = Answers(ids, columns.get("id", ()), labels, scores.confidences(), optional, version, rejections)
+    return Answered(answers, texts, scores)
 
 
 def _decode(entries: Sequence[RawEntry]) -> dict[str, Column]:

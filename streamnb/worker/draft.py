@@ -4,21 +4,33 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from streamnb.errors import InvalidInputError
 from streamnb.fields import ROW_PREFIX, label_key
 from streamnb.model.alphabet import has_tokens
-from streamnb.model.counts import Counts, Lesson
+from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
-from streamnb.model.metrics import Scored
-from streamnb.model.scores import Scores
+from streamnb.model.lessons import PLAIN_FACTOR, Lesson
 from streamnb.model.text import prepare
 from streamnb.schemas import Feedback, Outcome
 from streamnb.store.models import damaged
 from streamnb.store.records import Example
 from streamnb.store.served import Served
 
-_CHARACTERS_PER_COMMIT = 48_000
+CHARACTERS_PER_COMMIT = 48_000
 """About 20 ms of Redis's time, during which it serves nobody else."""
+
+_MOST_EARLIER = 8
+
+
+class Occasion(NamedTuple):
+    """What is known about a piece of feedback, beyond its own fields."""
+
+    at: int
+    order: int
+    message: Served | None = None
+    is_audit: bool = False
 
 
 class Effect(NamedTuple):
@@ -31,77 +43,103 @@ class Draft:
     def __init__(self, counts: Counts, stored: Mapping[str, Example]) -> None:
         """`stored` has every example that the feedback to come may touch."""
         self.lessons: list[Lesson] = []
+        self.stored = dict(stored)
         self.changed: dict[str, Example | None] = {}
         self._counts = counts
-        self._stored = stored
         self._in_use = dict(counts.labels)
         self._gained = Counter[str]()
         self._unserved: dict[str, int] = {}
-        """For each example whose text was never served, the lesson that scores it."""
+        """The lessons that score a text that was never served, by what stands in for their answer."""
         self._characters = 0
 
     @property
     def is_full(self) -> bool:
-        return self._characters >= _CHARACTERS_PER_COMMIT
+        return self._characters >= CHARACTERS_PER_COMMIT
 
-    def apply(
-        self,
-        example_id: str,
-        feedback: Feedback,
-        at: int,
-        order: int | None = None,
-        message: Served | None = None,
-    ) -> Effect:
+    def current(self, example_id: str) -> Example | None:
+        return self.changed.get(example_id, self.stored.get(example_id))
+
+    def apply(self, example_id: str, feedback: Feedback, occasion: Occasion) -> Effect:
         """Take one piece of feedback into account, or refuse it and change nothing."""
-        old = self.changed.get(example_id, self._stored.get(example_id))
-        if feedback.label is None:
-            return self._retract(example_id, old)
-        label = self._counts.rules.resolve(feedback.label, self._in_use)
-        text = _text_to_learn(example_id, feedback, message, old)
-        self._characters += len(text)
-        if old and (old.label, old.text, old.weight) == (label.key, text, feedback.weight):
-            return Effect("unchanged", label.name, text)
+        if feedback.label is not None:
+            return self._label(
+                example_id, self._counts.rules.resolve(feedback.label, self._in_use), feedback, occasion
+            )
+        if feedback.undo is not None:
+            return self._undo(example_id, feedback.by, feedback.undo)
+        return self.retract(example_id)
 
-        prepared = prepare(text)
-        new = Example(
-            text, label.key, at, feedback.weight, None if prepared == text else prepared, feedback.by
-        )
-        _add_context(new, feedback, message, old)
-        if not example_id.startswith(ROW_PREFIX):
-            new.order = order
-        # A text keeps the answer that it got before it was first learned.
-        if message or not old or old.text != text:
-            self._unserved.pop(example_id, None)
-        new.served = label_key(message.label) if message else old.served if old else ""
-        needs_score = new.order is not None and not message and not (old and old.text == text)
-
-        if old:
-            self._unlearn(old)
-        if needs_score:
-            self._unserved[example_id] = len(self.lessons)
-        self._add(Lesson(prepared, label, new.weight, needs_score))
-        self.changed[example_id] = new
-        return Effect("relabelled" if old else "learned", label.name, text)
-
-    def window_changes(self, scores: Scores) -> tuple[list[Scored], list[Scored]]:
-        """Given the scores of the lessons, return what leaves the metrics' sequence and what joins it."""
-        labels = scores.labels()
-        for example_id, lesson in self._unserved.items():
-            if example := self.changed[example_id]:
-                example.served = label_key(labels[lesson])
-        return _scored({name: self._stored.get(name) for name in self.changed}), _scored(self.changed)
-
-    def _retract(self, example_id: str, old: Example | None) -> Effect:
+    def retract(self, example_id: str) -> Effect:
+        old = self.current(example_id)
         if old is None:
             return Effect("unchanged", "", "")
-        name = self._label_of(old).name
-        self._unlearn(old)
+        label = self._label_of(old)
+        self._add(old.lesson(example_id, label).undone())
         self.changed[example_id] = None
-        return Effect("retracted", name, old.text)
+        return Effect("retracted", label.name, old.text)
 
-    def _unlearn(self, old: Example) -> None:
-        self._characters += len(old.text)
-        self._add(Lesson(old.learned_text, self._label_of(old), -old.weight))
+    def learn(self) -> None:
+        """Apply the lessons to the counts, scoring each text that was never served just before its turn."""
+        labels = self._counts.learn(self.lessons, self._unserved.values()).labels()
+        for example in filter(None, self.changed.values()):
+            for verdict in (example, *example.earlier):
+                if verdict.served in self._unserved:
+                    verdict.served = label_key(labels[self._unserved[verdict.served]])
+
+    def unlearn(self) -> None:
+        self._counts.learn([lesson.undone() for lesson in reversed(self.lessons)])
+
+    def _label(self, example_id: str, label: Label, feedback: Feedback, occasion: Occasion) -> Effect:
+        old, message = self.current(example_id), occasion.message
+        text = _text_to_learn(example_id, feedback, message, old)
+        prepared = prepare(text)
+        new = Example(text, label.key, occasion.at, occasion.order, feedback.weight, by=feedback.by)
+        new.prepared = None if prepared == text else prepared
+        _add_context(new, feedback, message, old)
+        # A text keeps the answer that it got before it was first learned, and its place in the audit.
+        same_text = old is not None and old.text == text
+        if old and same_text:
+            new.served, new.audit = old.served, old.audit
+        if occasion.is_audit and new.audit is None:
+            new.audit = occasion.order
+
+        if old and new.teaches_as(old):
+            if (new.by, new.audit) == (old.by, old.audit):
+                self._characters += len(text)
+                return Effect("unchanged", label.name, text)
+            # Someone agrees. That is kept, so that undoing the first person leaves the label.
+            new.order = old.order
+        elif message:
+            new.served = label_key(message.label)
+        new.earlier = _history(old)
+        effect = self._replace(example_id, new, label)
+
+        if not (message or same_text or example_id.startswith(ROW_PREFIX)):
+            new.served = f" {len(self.lessons)}"  # No label's key starts with a blank.
+            self._unserved[new.served] = len(self.lessons) - 1
+        return effect
+
+    def _undo(self, example_id: str, by: str | None, since: int) -> Effect:
+        old = self.current(example_id)
+        kept = old.without(by, since) if old else []
+        if old is None or not kept:
+            return self.retract(example_id)
+        label = self._counts.rules.resolve(kept[-1].label, self._in_use)
+        if len(kept) > len(old.earlier):
+            return Effect("unchanged", label.name, old.text)
+        return self._replace(example_id, replace(kept[-1], earlier=kept[:-1], factor=PLAIN_FACTOR), label)
+
+    def _replace(self, example_id: str, new: Example, label: Label) -> Effect:
+        old = self.current(example_id)
+        if old and new.teaches_as(old):
+            new.factor, new.prepared = old.factor, old.prepared
+            self._characters += len(new.text)
+            self.changed[example_id] = new
+            return Effect("unchanged", label.name, new.text)
+        self.retract(example_id)
+        self._add(new.lesson(example_id, label))
+        self.changed[example_id] = new
+        return Effect("relabelled" if old else "learned", label.name, new.text)
 
     def _label_of(self, example: Example) -> Label:
         if example.label not in self._in_use:
@@ -109,8 +147,9 @@ class Draft:
         return self._in_use[example.label]
 
     def _add(self, lesson: Lesson) -> None:
-        label: Label = lesson.label
+        label = lesson.label
         self.lessons.append(lesson)
+        self._characters += len(lesson.text)
         self._gained[label.key] += lesson.weight
         self._in_use[label.key] = label
         if lesson.weight < 0 and self._counts.size(label.key).examples + self._gained[label.key] == 0:
@@ -144,9 +183,12 @@ def _add_context(new: Example, feedback: Feedback, message: Served | None, old: 
         new.values = feedback.to_fields()["values"]
 
 
-def _scored(examples: Mapping[str, Example | None]) -> list[Scored]:
-    return [
-        Scored(example.order, example_id, example.label, example.served)
-        for example_id, example in examples.items()
-        if example and example.order is not None
-    ]
+def _history(old: Example | None) -> list[Example]:
+    """Return the verdicts that a new one replaces. One person's many changes do not push out another's."""
+    if old is None:
+        return []
+    verdicts = [*old.earlier, replace(old, earlier=[])]
+    if len(verdicts) > _MOST_EARLIER:
+        repeats = [at for at in range(1, len(verdicts)) if verdicts[at].by == verdicts[at - 1].by]
+        del verdicts[repeats[-1] if repeats else 0]
+    return verdicts

@@ -10,12 +10,13 @@ from streamnb.store.backlog import Backlog
 from streamnb.store.commands import RawEntry, entry_order, flatten, to_dict
 from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
-from streamnb.store.ledger import Ledger, Progress
-from streamnb.store.records import Waiting
+from streamnb.store.ledger import Ledger
+from streamnb.store.records import Progress, Waiting
 from streamnb.store.rejections import rejection
 from streamnb.store.replica import Replica
+from streamnb.store.review import ReviewQueues
 from streamnb.store.served import as_of, find_served
-from streamnb.worker.draft import Draft, Effect
+from streamnb.worker.draft import Draft, Effect, Occasion
 
 _KNOWN = {name.encode(): name for name in Feedback.model_fields}
 
@@ -60,6 +61,7 @@ class Intake:
         self._queues = {example_id: deque(queue) for example_id, queue in stored.items()}
         message_ids = [example_id for example_id in ids if not example_id.startswith(RESERVED_PREFIXES)]
         self._messages = find_served(connection, Keys(replica.model), message_ids)
+        self._drawn = ReviewQueues(connection, Keys(replica.model)).drawn_for_audit(list(self._messages))
         self._backlog = backlog
         if self._messages:
             backlog.look(self._status)
@@ -76,13 +78,14 @@ class Intake:
                 self.parked[example_id] = list(queue)
 
     def _take(self, raw: RawEntry, item: _Parsed | InvalidInputError) -> None:
-        entry, order = raw[0].decode(), self.progress.order + 1
-        self.progress = Progress(entry, order, self.progress.confusion)
+        entry = self.progress.cursor = raw[0].decode()
         self.taken += 1
         if isinstance(item, InvalidInputError):
             self.errors.append(rejection("feedback", entry, FEEDBACK_PREFIX + entry, raw[1], item))
             return
-        waiting = Waiting(entry, item.fields, order, self._status.newest_message or "0-0")
+        waiting = Waiting(
+            entry, item.fields, self.progress.next_order(), self._status.newest_message or "0-0"
+        )
         if self._queues.get(item.id) or self._must_wait(item.id, waiting, item.feedback):
             self._queues.setdefault(item.id, deque()).append(waiting)
             self._release(item.id)
@@ -98,7 +101,7 @@ class Intake:
             self._apply(example_id, queue.popleft(), feedback)
 
     def _must_wait(self, example_id: str, waiting: Waiting, feedback: Feedback) -> bool:
-        if feedback.retract or example_id.startswith(RESERVED_PREFIXES):
+        if feedback.label is None or example_id.startswith(RESERVED_PREFIXES):
             return False
         if self._status.has_answered_up_to(waiting.mark):
             return False
@@ -108,8 +111,9 @@ class Intake:
     def _apply(self, example_id: str, waiting: Waiting, feedback: Feedback) -> None:
         at = entry_order(waiting.entry)[0]
         message = as_of(self._messages.get(example_id, ()), at)
+        is_audit = feedback.sample == "audit" and example_id in self._drawn
         try:
-            effect = self.draft.apply(example_id, feedback, at, waiting.order, message)
+            effect = self.draft.apply(example_id, feedback, Occasion(at, waiting.order, message, is_audit))
         except InvalidInputError as error:
             given = [part.encode() for part in flatten(waiting.fields)]
             self.errors.append(rejection("feedback", waiting.entry, example_id, given, error))

@@ -3,34 +3,52 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from streamnb.model.counts import Counts, Lesson
-from streamnb.model.metrics import edge_ranks, slide, summarise
+from streamnb.model import calibration
+from streamnb.model.counts import Counts
+from streamnb.model.lessons import Lesson
 from streamnb.store.backlog import Backlog
-from streamnb.store.commands import flatten
+from streamnb.store.commit import Commit
 from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
-from streamnb.store.ledger import Commit, Ledger, Progress
+from streamnb.store.ledger import Ledger
 from streamnb.store.models import new_token
-from streamnb.store.records import Change, LabelChange, LabelState
+from streamnb.store.records import Change, LabelChange, LabelState, Progress
 from streamnb.store.replica import Replica
 from streamnb.worker.draft import Draft
+from streamnb.worker.forgetting import forget_oldest
 from streamnb.worker.intake import Applied, Intake
+from streamnb.worker.scorekeeping import keep_score
 
 _FEWEST_ENTRIES, _MOST_ENTRIES = 32, 500
 
 
 class Learner:
+    """Each public step takes a turn, and does nothing if it is another learner's."""
+
     def __init__(self, connection: Connection, replica: Replica) -> None:
         self.replica = replica
         self.receipts = self.rejections = 0
         self._connection = connection
         self.ledger = Ledger(connection, Keys(replica.model))
         self._backlog = Backlog(connection, Keys(replica.model))
-        self._count = 4 * _FEWEST_ENTRIES
+        self._count = _FEWEST_ENTRIES
 
     def step(self) -> bool:
-        """Commit some of the waiting feedback, if it is this learner's turn. Return whether it did."""
+        """Learn some of the waiting feedback, and return whether there was any."""
         return bool(self.ledger.in_turn(lambda: self.commit_intake(self.take_in())))
+
+    def forget(self) -> bool:
+        """Retract some of the examples that are too old or too many, and return whether there were any."""
+
+        def commit_nothing_else() -> bool:
+            progress = self.begin()
+            return self.commit(Draft(self.replica.counts, {}), progress)
+
+        return bool(self.ledger.in_turn(commit_nothing_else))
+
+    def calibrate(self) -> bool:
+        """Fit the temperature if any example has changed since the last fit. Return whether it had a turn."""
+        return self.ledger.in_turn(lambda: self._calibrate(self.begin(), force=True)) is not None
 
     def begin(self) -> Progress:
         """Bring the replica to the stored head, and return the progress there."""
@@ -55,47 +73,61 @@ class Learner:
         self.commit(intake.draft, intake.progress, intake)
         self.receipts += len(intake.applied)
         self.rejections += len(intake.errors)
+        self._calibrate(intake.progress)
         return True
 
-    def commit(self, draft: Draft, progress: Progress, intake: Intake | None = None) -> None:
+    def commit(self, draft: Draft, progress: Progress, intake: Intake | None = None) -> bool:
         """Learn a draft and store it. If that fails, the counts in memory are as they were."""
         replica, counts = self.replica, self.replica.counts
-        left, joined = draft.window_changes(counts.learn(draft.lessons))
+        forget_oldest(draft, counts.recipe, self.ledger, replica.head)
+        if not (intake or draft.changed):
+            return False
+        draft.learn()
         try:
-            version = replica.version + bool(draft.lessons)
-            change = Change(replica.head, new_token(), version, _label_changes(counts, draft.lessons))
-            commit = Commit(change, progress, draft.changed, left_window=left, joined_window=joined)
-            if left or joined:
-                self._add_metrics(commit)
+            version, labels = replica.version + bool(draft.lessons), label_changes(counts, draft.lessons)
+            change = Change(
+                replica.head, new_token(), version, counts.temperature, labels, list(draft.changed)
+            )
+            progress.unfitted += min(len(draft.changed), len(draft.lessons))
+            commit = Commit(change, progress, draft.changed)
+            keep_score(commit, draft.stored, self.ledger, counts)
             if intake:
                 commit.parked, commit.errors = intake.parked, intake.errors
                 commit.receipts = _receipts(intake.applied, counts, version)
-            replica.advance(change, self.ledger.commit(commit, replica.position))
+            self._store(commit)
         except Exception:
             # Nothing is served in between, so undoing is as good as an overlay. If the commit did
             # land and only its reply was lost, the log brings it back.
-            counts.learn([lesson.undone() for lesson in reversed(draft.lessons)])
+            draft.unlearn()
             raise
+        return True
 
-    def _add_metrics(self, commit: Commit) -> None:
-        counts, left, joined = self.replica.counts, commit.left_window, commit.joined_window
-        size = counts.recipe.metrics_window
-        edge = self.ledger.window(edge_ranks(size, max(len(left), len(joined))))
-        confusion = slide(commit.progress.confusion, size, edge, left, joined)
-        commit.progress = commit.progress._replace(confusion=confusion)
-        names = {key: label.name for key, label in {**counts.rules.allowed, **counts.labels}.items()}
-        metrics = summarise(confusion, commit.change.version, lambda key: names.get(key, key))
-        commit.metrics = [flatten(metrics.to_fields())]
+    def _calibrate(self, progress: Progress, *, force: bool = False) -> bool:
+        replica, counts = self.replica, self.replica.counts
+        if not (counts.recipe.calibrate and progress.unfitted):
+            return False
+        if not (force or calibration.is_due(progress.unfitted, self.ledger.size(), counts.temperature)):
+            return False
+        sample = self.ledger.sample(calibration.SAMPLE, calibration.SAMPLE_CHARACTERS, replica.head)
+        lessons = [example.lesson(name, counts.labels[example.label]) for name, example in sample.items()]
+        temperature, progress.unfitted = calibration.fit_temperature(counts, lessons), 0
+        version = replica.version + (temperature != counts.temperature)
+        self._store(Commit(Change(replica.head, new_token(), version, temperature, [], []), progress, {}))
+        return True
+
+    def _store(self, commit: Commit) -> None:
+        self.replica.advance(commit.change, self.ledger.commit(commit, self.replica.position))
 
 
-def _label_changes(counts: Counts, lessons: Sequence[Lesson]) -> list[LabelChange]:
+def label_changes(counts: Counts, lessons: Sequence[Lesson]) -> list[LabelChange]:
+    """Return the new values of all that these lessons, which have been learned, can have changed."""
     texts = defaultdict(list)
     for lesson in lessons:
         texts[lesson.label.key].append(lesson.text)
     changes = []
     for key, touched in texts.items():
         state = LabelState(counts.labels[key].name if key in counts.labels else key, *counts.size(key))
-        changes.append(LabelChange(key, state, counts.counts_of(key, touched)))
+        changes.append(LabelChange(key, state, counts.counts_of(key, touched), counts.notes_of(key, touched)))
     return changes
 
 

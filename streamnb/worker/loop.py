@@ -14,18 +14,22 @@ from streamnb.errors import StoreError, StoreUnavailableError, UnknownModelError
 from streamnb.store.connection import Connection
 from streamnb.store.inbox import Batch, Inbox
 from streamnb.store.keys import Keys
+from streamnb.store.mix import watch_mix
 from streamnb.store.models import ensure_model
 from streamnb.store.replica import Replica
+from streamnb.store.review import ReviewQueues
 from streamnb.store.status import Status
 from streamnb.worker.answers import answer
 from streamnb.worker.journal import Journal
 from streamnb.worker.learner import Learner
+from streamnb.worker.nominating import Nominator
 
 log = logging.getLogger("streamnb.worker")
 
 _FIRST_RETRY, _LONGEST_RETRY = 0.05, 2.0
 _POLL_MS = 10
 """How soon to look again when the next thing to do depends on another worker."""
+_FORGETTING_COMMITS = 20
 _BACKLOG_TURN = 0.01
 """The seconds that a backlog of messages gets between two commits of learning."""
 
@@ -41,6 +45,8 @@ class Worker:
         self._recipe = recipe_for(settings.model)
         self.learner = Learner(self._connection, self._replica)
         self.journal = Journal(log, self.learner)
+        self._keys = Keys(settings.model)
+        self._nominator = Nominator(ReviewQueues(self._connection, self._keys))
         self._idle_ms = int(settings.reclaim_after * 1000)
         self._next_takeover = self._next_lesson = self._chores_resume = 0.0
         self._retry = _FIRST_RETRY
@@ -72,14 +78,15 @@ class Worker:
         self._sync()
         self._replica.counts.score([""])  # Compile now, and not with messages in hand.
         with self._connection.line() as line:
-            yield Inbox(line, Keys(model), self.name, self._settings.batch_size)
+            yield Inbox(line, self._keys, self.name, self._settings.batch_size)
 
     def answer(self, inbox: Inbox, batch: Batch) -> None:
         if batch.entries:
             self._sync(batch.status.head)
-            answers = answer(batch.entries, self._replica.counts, self._replica.version)
-            inbox.commit(batch, answers)
-            self.journal.answered(answers)
+            answered = answer(batch.entries, self._replica.counts, self._replica.version)
+            inbox.commit(batch, answered.answers)
+            self.journal.answered(answered.answers)
+            self._nominator.add(answered)
 
     def _serve(self, inbox: Inbox, stop: threading.Event, drain: bool) -> None:
         self._take_over(inbox, own=True)
@@ -92,6 +99,8 @@ class Worker:
             if not (stop.is_set() or (drain and batch.status.is_drained)):
                 self._go_on(inbox, batch, drain)
         inbox.leave()
+        self._try(self._nominate)
+        self._try(self._keep_house)
 
     def _go_on(self, inbox: Inbox, batch: Batch, drain: bool) -> None:
         """Ask for more messages, and do the chores that are due."""
@@ -104,21 +113,37 @@ class Worker:
         if status.has_feedback and (not backlog or now >= self._next_lesson):
             stalled = not self._try(self.learner.step)
             self._next_lesson = time.monotonic() + _BACKLOG_TURN
+        if self._nominator.is_due:
+            self._try(self._nominate)
         if inbox.reads_under_way:
             return
         if takeover_due:
             self._take_over(inbox)
+            self._try(self._keep_house)
             self.journal.report()
         elif stalled or not status.has_feedback:
-            self._wait(inbox, status, briefly=stalled or drain)
+            self._wait(inbox, status, briefly=stalled or drain or self._nominator.is_holding)
         inbox.read()
 
-    def _try(self, chore: Callable[[], bool]) -> bool:
+    def _nominate(self) -> None:
+        self._nominator.offer(self._recipe)
+
+    def _keep_house(self) -> None:
+        """Forget what has expired, and watch the mix of served labels."""
+        self._sync()
+        for _ in range(_FORGETTING_COMMITS if self._recipe.forgets else 0):
+            if not self.learner.forget():
+                break
+        counts = self._replica.counts
+        examples = sum(counts.size(key).examples for key in counts.labels)
+        watch_mix(self._connection, self._keys, examples, self._replica.version)
+
+    def _try(self, chore: Callable[[], object]) -> bool:
         """Do a chore, unless Redis has just refused one. Messages are answered either way."""
         if time.monotonic() < self._chores_resume:
             return False
         try:
-            return chore()
+            return bool(chore())
         except StoreUnavailableError:
             raise
         except StoreError as error:

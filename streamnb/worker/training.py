@@ -10,7 +10,7 @@ from typing import NamedTuple
 from streamnb.errors import InvalidInputError
 from streamnb.fields import ROW_PREFIX
 from streamnb.schemas import Feedback, Outcome
-from streamnb.worker.draft import Draft
+from streamnb.worker.draft import Draft, Occasion
 from streamnb.worker.learner import Learner
 
 _MOST_ROWS = 500
@@ -32,7 +32,7 @@ def train(
     while True:
         waiting.extend(islice(rows, _MOST_ROWS - len(waiting)))
         if not waiting:
-            return
+            break
         # Live feedback goes first, so that a long file never holds up a correction.
         learner.step()
         outcomes = learner.ledger.in_turn(lambda: _commit_some(learner, waiting)) or []
@@ -40,6 +40,8 @@ def train(
             time.sleep(_PAUSE)
         for outcome in outcomes:
             yield waiting.popleft().line, outcome
+    while not learner.calibrate():
+        time.sleep(_PAUSE)
 
 
 def _named(examples: Iterable[tuple[int, Feedback]]) -> Iterator[_Row]:
@@ -59,11 +61,11 @@ def _commit_some(learner: Learner, rows: Iterable[_Row]) -> list[Outcome | Inval
     outcomes: list[Outcome | InvalidInputError] = []
     for row in rows:
         try:
-            outcomes.append(draft.apply(row.id, row.example, now).outcome)
+            outcomes.append(draft.apply(row.id, row.example, Occasion(now, progress.next_order())).outcome)
         except InvalidInputError as error:
             outcomes.append(error)
         if draft.is_full:
             break
-    if draft.lessons:
+    if draft.changed:
         learner.commit(draft, progress)
     return outcomes

@@ -48,7 +48,7 @@ def test_the_plain_preset_equals_scikit_learn(labels):
 
 def test_the_default_recipe_follows_the_formula_in_the_manual():
     texts, truths = random_examples(200, labels=6)
-    model = NaiveBayes()
+    model = NaiveBayes(calibrate=False)
     for text, truth in zip(texts, truths, strict=True):
         model.learn_one(text, truth)
         model.predict_one(text)  # So that alpha has to move along the way.
@@ -190,7 +190,7 @@ def test_a_pickled_model_answers_alike_and_goes_on_learning():
 
 def test_threads_can_share_a_model():
     texts, truths = random_examples(600, labels=3)
-    shared, alone = NaiveBayes(), NaiveBayes()
+    shared, alone = NaiveBayes(calibrate=False), NaiveBayes(calibrate=False)
     alone.learn_many(texts, truths)
     with ThreadPoolExecutor(4) as threads:
         list(

@@ -2,7 +2,7 @@ import pytest
 
 from streamnb import Client, Recipe
 from streamnb.errors import ConfigError, ModelExistsError, UnknownModelError, UnusableModelError
-from streamnb.store import ledger, replica
+from streamnb.store import commit, replica
 from streamnb.store.connection import Connection
 from tests.rig import MODEL
 
@@ -13,7 +13,7 @@ def fresh_answer(rig, text):
 
 
 def test_a_replica_that_missed_part_of_the_log_reloads(rig, monkeypatch):
-    monkeypatch.setattr(ledger, "_LOG_BYTES", 1)
+    monkeypatch.setattr(commit, "_LOG_BYTES", 1)
     rig.teach()
     rig.client.classify("refund")
     for text in ("reset my password", "cannot log in"):

@@ -23,12 +23,13 @@ if not (has_group and exists) then redis.call("HSET", model, "claims", token) en
 if not exists then
   redis.call("DEL", log)
   redis.call("HSET", model, "format", format, "features", features, "recipe", recipe, "head", token,
-    "version", 0, "position", 0, "cursor", "0-0")
+    "version", 0, "temperature", 1, "position", 0, "cursor", "0-0")
   return "created"
 end
 if replace == "1" and not taught and redis.call("HGET", model, "recipe") ~= recipe then
   -- The log does not lead to this head, so every worker loads the model afresh.
-  redis.call("HSET", model, "format", format, "features", features, "recipe", recipe, "head", token)
+  redis.call("HSET", model, "format", format, "features", features, "recipe", recipe, "head", token,
+    "temperature", 1)
   redis.call("HINCRBY", model, "version", 1)
   return "replaced"
 end

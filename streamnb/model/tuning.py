@@ -1,0 +1,216 @@
+"""Fits a recipe to a set of examples, by cross-validation."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamnb.config import Recipe
+from streamnb.errors import InvalidInputError
+from streamnb.model.bayes import ANSWERED
+from streamnb.model.calibration import HeldOut
+from streamnb.model.counts import Counts
+from streamnb.model.lessons import PLAIN_FACTOR, Lesson
+
+Slots = NDArray[np.intp]
+
+FOLDS = 5
+_FEWEST_EXAMPLES = 50
+_MOST_EXAMPLES = 30_000
+_LEAST_GAIN = 0.001
+_ALPHAS = (4, 8, 16, 32, 64, 128, 256)
+_PRIOR_WEIGHTS = (0, 0.25, 0.5)
+_MOST_BIASED_LABELS = 10
+_BIAS_STEPS = np.linspace(-1, 1, 41)
+_SMOOTHING = np.hanning(11)
+
+# Error weighting
+_PASSES = 3
+_LEARNING = {"alpha": 512, "scale_alpha": False, "prior_weight": 0, "bias": {}}
+_SHARPNESS = 2
+_ROUNDS = 100
+_LARGEST_FACTOR = 64
+
+
+class Tuned(NamedTuple):
+    recipe: Recipe
+    error_weighting: bool
+    before: float
+    after: float
+    """Cross-validated macro-F1 of the recipe that was given, and of this one."""
+
+    @property
+    def is_gain(self) -> bool:
+        return self.after >= self.before + _LEAST_GAIN
+
+
+class _Candidate(NamedTuple):
+    recipe: Recipe
+    error_weighting: bool
+
+
+def tune(
+    recipe: Recipe, lessons: Sequence[Lesson], report: Callable[[int, int], None] = lambda *_: None
+) -> Tuned:
+    """Search for a better recipe. The lessons must come in a fixed order that has no pattern."""
+    keys = sorted({lesson.label.key for lesson in lessons})
+    if len(lessons) < _FEWEST_EXAMPLES or len(keys) < 2:
+        raise InvalidInputError(
+            "too_few", f"Tuning needs {_FEWEST_EXAMPLES} examples of two or more labels. Teach it more first."
+        )
+    is_weighted = any(lesson.factor != PLAIN_FACTOR for lesson in lessons)
+    lessons = [lesson._replace(factor=PLAIN_FACTOR) for lesson in lessons[:_MOST_EXAMPLES]]
+    truths = np.searchsorted(keys, [lesson.label.key for lesson in lessons])
+    folds = _folds(lessons)
+    current = _Candidate(recipe, is_weighted and recipe.length_weighting)
+    candidates = [current, *_candidates(recipe)]
+
+    # Only the best label is kept per candidate, since all their scores would not fit for many labels.
+    scored = _cross_validate(
+        candidates, lessons, folds, keys, report, keep_scores=len(keys) <= _MOST_BIASED_LABELS
+    )
+    before = _macro_f1(truths, scored[0].best)
+    best = Tuned(*current, before, before)
+    for candidate, outcome in zip(candidates[1:], scored[1:], strict=True):
+        after = _macro_f1(truths, outcome.best)
+        if after > best.after:
+            best = Tuned(*candidate, before, after)
+        if outcome.scores is not None and (after := _with_bias(outcome, truths, folds)) > best.after:
+            bias = dict(zip(keys, _fit_bias(outcome.scores, truths).round(2).tolist(), strict=True))
+            best = Tuned(candidate.recipe.changed({"bias": bias}), candidate.error_weighting, before, after)
+    return best
+
+
+def weigh_by_error(recipe: Recipe, lessons: Sequence[Lesson]) -> list[Lesson]:
+    """Give each lesson a factor that is larger the more the others get it wrong, and the rarer its label.
+
+    The factors average to the plain one, which later feedback gets.
+    """
+    counts = Counts(recipe.changed(_LEARNING))
+    sizes = Counter(lesson.label.key for lesson in lessons)
+    rarity = {key: ((len(lessons) / len(sizes) + 5) / (size + 5)) ** 0.75 for key, size in sizes.items()}
+    weighted, sums = list(lessons), np.zeros(len(lessons))
+    size = math.ceil(len(lessons) / _ROUNDS)
+    for done, start in product(range(_PASSES), range(0, len(lessons), size)):
+        some = slice(start, start + size)
+        if done:
+            counts.learn([lesson.undone() for lesson in weighted[some]])
+        sums[some] += _errors(counts, lessons[some]) * [rarity[lesson.label.key] for lesson in lessons[some]]
+        weighted[some] = _with_factors(lessons[some], sums[some] / (done + 1))
+        counts.learn(weighted[some])
+    return _with_factors(lessons, sums / max(sums.mean(), 1e-9))
+
+
+class _Outcome(NamedTuple):
+    best: Slots
+    """-1 where the model abstained."""
+    scores: NDArray[np.float64] | None
+
+
+def _candidates(recipe: Recipe) -> Iterator[_Candidate]:
+    # Without length weighting, counts are too small for these alphas and for factors.
+    unit = 1 if recipe.length_weighting else 1 / 64
+    for weighted, alpha, prior_weight in product({False, recipe.length_weighting}, _ALPHAS, _PRIOR_WEIGHTS):
+        settings: dict[str, object] = {
+            "alpha": alpha * unit,
+            "scale_alpha": True,
+            "prior_weight": prior_weight,
+            "bias": {},
+        }
+        yield _Candidate(recipe.changed(settings), weighted)
+
+
+def _folds(lessons: Sequence[Lesson]) -> Slots:
+    """Put copies of a text in one fold, or each would be scored by its twin."""
+    first: dict[str, int] = {}
+    return np.array([first.setdefault(lesson.text, len(first)) % FOLDS for lesson in lessons])
+
+
+def _cross_validate(
+    candidates: Sequence[_Candidate],
+    lessons: Sequence[Lesson],
+    folds: Slots,
+    keys: Sequence[str],
+    report: Callable[[int, int], None],
+    keep_scores: bool,
+) -> list[_Outcome]:
+    shape = (len(lessons), len(keys))
+    outcomes = [_Outcome(np.full(shape[0], -1), np.zeros(shape) if keep_scores else None) for _ in candidates]
+    rounds = list(product(range(FOLDS), {candidate.error_weighting for candidate in candidates}))
+    for done, (fold, weighted) in enumerate(rounds):
+        report(done, len(rounds))
+        rows = np.flatnonzero(folds == fold)
+        texts, rest = (
+            [lessons[row].text for row in rows.tolist()],
+            [lessons[row] for row in np.flatnonzero(folds != fold).tolist()],
+        )
+        counts = Counts(candidates[0].recipe)
+        counts.learn(weigh_by_error(counts.recipe, rest) if weighted and rest else rest)
+        for candidate, outcome in zip(candidates, outcomes, strict=True):
+            if candidate.error_weighting == weighted:
+                counts.use(candidate.recipe)
+                scores, answered = _scores_by_key(counts, texts, keys)
+                outcome.best[rows[answered]] = scores[answered].argmax(axis=1)
+                if outcome.scores is not None:
+                    outcome.scores[rows[answered]] = scores[answered]
+    return outcomes
+
+
+def _scores_by_key(
+    counts: Counts, texts: Sequence[str], keys: Sequence[str]
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Return raw scores with a column for each key, and which texts the model could answer."""
+    scored = counts.raw_scores(texts)
+    padded = np.pad(scored.matrix, ((0, 0), (0, 1)), constant_values=-np.inf)
+    return padded[:, [counts.slots.by_key.get(key, -1) for key in keys]], scored.tasks["verdict"] == ANSWERED
+
+
+def _errors(counts: Counts, lessons: Sequence[Lesson]) -> NDArray[np.float64]:
+    keys = sorted({*counts.slots.by_key, *(lesson.label.key for lesson in lessons)})
+    scores, answered = _scores_by_key(counts, [lesson.text for lesson in lessons], keys)
+    truths = np.searchsorted(keys, [lesson.label.key for lesson in lessons])
+    errors = np.ones(len(lessons))
+    errors[answered] -= HeldOut(scores[answered], truths[answered]).chance_of_truth(_SHARPNESS)
+    return errors
+
+
+def _with_factors(lessons: Sequence[Lesson], factors: NDArray[np.float64]) -> list[Lesson]:
+    parts = np.clip(np.round(factors * PLAIN_FACTOR), 1, _LARGEST_FACTOR * PLAIN_FACTOR).astype(int)
+    return [lesson._replace(factor=factor) for lesson, factor in zip(lessons, parts.tolist(), strict=True)]
+
+
+def _with_bias(outcome: _Outcome, truths: Slots, folds: Slots) -> float:
+    """Score each fold with the bias that suits the others."""
+    assert outcome.scores is not None
+    best = outcome.best.copy()
+    for fold in range(FOLDS):
+        rows = (folds == fold) & (best >= 0)
+        best[rows] = (
+            outcome.scores[rows] + _fit_bias(outcome.scores[folds != fold], truths[folds != fold])
+        ).argmax(1)
+    return _macro_f1(truths, best)
+
+
+def _fit_bias(scores: NDArray[np.float64], truths: Slots) -> NDArray[np.float64]:
+    """Shift one label at a time to where macro-F1 is best, smoothed so as not to chase noise."""
+    bias = np.zeros(scores.shape[1])
+    for label in range(len(bias) if len(bias) > 2 else 1):
+        rivals = scores + np.where(np.arange(len(bias)) == label, -np.inf, bias)
+        rival, rival_score = rivals.argmax(axis=1), rivals.max(axis=1)
+        curve = [
+            _macro_f1(truths, np.where(scores[:, label] + step > rival_score, label, rival))
+            for step in _BIAS_STEPS
+        ]
+        bias[label] = _BIAS_STEPS[np.convolve(curve, _SMOOTHING, "same").argmax()]
+    return bias
+
+
+def _macro_f1(truths: Slots, answers: Slots) -> float:
+    true = np.bincount(truths)
+    served = np.bincount(answers + 1, minlength=len(true) + 1)[1 : len(true) + 1]
+    right = np.bincount(truths[truths == answers], minlength=len(true))
+    return float(np.mean(2 * right[true > 0] / (true + served)[true > 0]))

@@ -1,0 +1,35 @@
+"""Reads the ledger's examples, in steps short enough never to hold Redis up."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from streamnb.store.commands import to_dict
+from streamnb.store.connection import Connection
+from streamnb.store.keys import Keys
+from streamnb.store.records import Example
+
+EXAMPLE = msgspec.json.Decoder(Example)
+
+_ROWS_PER_READ = 500
+
+
+def scan_examples(connection: Connection, keys: Keys) -> Iterator[tuple[str, Example]]:
+    """Yield every example. One may come twice, and one that changes meanwhile may come either way."""
+    cursor = b"0"
+    while True:
+        [(cursor, page)] = connection.run(("HSCAN", keys.ledger, cursor, "COUNT", _ROWS_PER_READ))
+        yield from ((raw_id.decode(), EXAMPLE.decode(row)) for raw_id, row in to_dict(page).items())
+        if int(cursor) == 0:
+            return
+
+
+def get_examples(
+    connection: Connection, keys: Keys, ids: Sequence[str]
+) -> Iterator[tuple[str, Example | None]]:
+    for start in range(0, len(ids), _ROWS_PER_READ):
+        some = ids[start : start + _ROWS_PER_READ]
+        [rows] = connection.run(("HMGET", keys.ledger, *some))
+        yield from (
+            (example_id, row and EXAMPLE.decode(row)) for example_id, row in zip(some, rows, strict=True)
+        )

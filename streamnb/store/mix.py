@@ -1,0 +1,47 @@
+"""Keeps the watch on the mix of served labels, which any worker may move on."""
+
+import msgspec
+
+from streamnb.model.drift import MixWatch
+from streamnb.store.commands import flatten, script
+from streamnb.store.connection import Connection
+from streamnb.store.keys import Keys
+from streamnb.store.served import read_record, record_position
+
+_RECORDS_PER_READ = 50
+_MOST_READS, _MOST_ANSWERS = 40, 20_000
+
+
+def watch_mix(connection: Connection, keys: Keys, examples: int, version: int) -> None:
+    """Show the watch what was served since it last looked, and publish its alerts."""
+    [stored] = connection.run(("GET", keys.mix))
+    watch = msgspec.json.decode(stored, type=MixWatch) if stored else MixWatch()
+    start, alerts, answers = watch.position, [], 0
+    for _ in range(_MOST_READS):
+        # "~" sorts after the JSON that follows a record's position.
+        [records] = connection.run(
+            (
+                "ZRANGEBYLEX",
+                keys.served,
+                f"({watch.position}~" if watch.position else "-",
+                "+",
+                "LIMIT",
+                0,
+                _RECORDS_PER_READ,
+            )
+        )
+        for record in records:
+            labels, watch.position = read_record(record)[1], record_position(record)
+            answers += len(labels)
+            if drift := watch.observe(labels, examples):
+                alerts.append(drift.to_fields(version))
+        if len(records) < _RECORDS_PER_READ or answers >= _MOST_ANSWERS:
+            break
+    if len(records) == _RECORDS_PER_READ:
+        # In heavy traffic a sample is plenty, and reading on would cost throughput.
+        [[newest]] = connection.run(("ZRANGE", keys.served, -1, -1))
+        watch.position = record_position(newest)
+    if watch.position == start:
+        return
+    entries = msgspec.json.encode(list(map(flatten, alerts)))
+    connection.run(script("mix", [keys.mix, keys.alerts], stored or "", msgspec.json.encode(watch), entries))

@@ -1,0 +1,59 @@
+"""Brings the rolling metrics and the watch on accuracy up to date with a commit."""
+
+from collections.abc import Mapping
+
+from streamnb.fields import ROW_PREFIX
+from streamnb.model.counts import Counts
+from streamnb.model.metrics import Confusion, Scored, edge_ranks, slide, summarise, tally
+from streamnb.schemas import SAMPLES, Sample
+from streamnb.store.commands import flatten
+from streamnb.store.commit import Commit
+from streamnb.store.ledger import Ledger
+from streamnb.store.records import Example, Tally
+
+
+def keep_score(commit: Commit, stored: Mapping[str, Example], ledger: Ledger, counts: Counts) -> None:
+    replaced = {example_id: stored.get(example_id) for example_id in commit.examples}
+    for sample in SAMPLES:
+        before, after = _scored(replaced, sample), _scored(commit.examples, sample)
+        left, joined = sorted(before - after), sorted(after - before)
+        if left or joined:
+            commit.windows[sample] = left, joined
+            _publish(commit, sample, _slide(commit, sample, ledger, counts.recipe.metrics_window), counts)
+        if sample == "audit":
+            relabelled = {row.order for row in left}
+            _watch(commit, [row for row in joined if row.order not in relabelled])
+
+
+def _scored(examples: Mapping[str, Example | None], sample: Sample) -> set[Scored]:
+    return {
+        Scored(order, example_id, example.label, example.served)
+        for example_id, example in examples.items()
+        if example and not example_id.startswith(ROW_PREFIX)
+        if (order := example.order if sample == "all" else example.audit) is not None
+    }
+
+
+def _slide(commit: Commit, sample: Sample, ledger: Ledger, size: int) -> Confusion:
+    left, joined = commit.windows[sample]
+    stored = commit.progress.tallies.get(sample)
+    if stored and stored.window == size:
+        confusion = Confusion({(true, served): count for true, served, count in stored.cells})
+    else:
+        confusion = tally(ledger.window(sample, range(size)))
+    edge = ledger.window(sample, edge_ranks(size, max(len(left), len(joined))))
+    confusion = slide(confusion, size, edge, left, joined)
+    commit.progress.tallies[sample] = Tally(size, [(*cell, count) for cell, count in confusion.items()])
+    return confusion
+
+
+def _publish(commit: Commit, sample: Sample, confusion: Confusion, counts: Counts) -> None:
+    names = {key: label.name for key, label in {**counts.rules.allowed, **counts.labels}.items()}
+    metrics = summarise(confusion, commit.change.version, sample, lambda key: names.get(key, key))
+    commit.metrics[sample] = metrics.to_fields()
+
+
+def _watch(commit: Commit, newly_audited: list[Scored]) -> None:
+    for row in newly_audited:
+        if row.served and (drift := commit.progress.watch.observe(row.served == row.true)):
+            commit.alerts.append(flatten(drift.to_fields(commit.change.version)))

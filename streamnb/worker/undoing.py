@@ -1,0 +1,54 @@
+"""Takes back one person's labels."""
+
+import time
+from typing import NamedTuple
+
+from streamnb.schemas import Feedback
+from streamnb.store import streams
+from streamnb.store.commands import entry_order
+from streamnb.store.connection import Connection
+from streamnb.store.examples import scan_examples
+from streamnb.store.keys import Keys
+from streamnb.store.replica import Replica
+from streamnb.worker.learner import Learner
+
+_PAUSE = 0.005
+_ENTRIES_PER_WRITE = 1_000
+
+
+class Undone(NamedTuple):
+    id: str
+    label: str
+    restored: str | None
+    """The label that stands afterwards. None if the example is retracted."""
+    text: str
+
+
+def undo_labels(connection: Connection, model: str, by: str, since: int, *, dry_run: bool) -> list[Undone]:
+    """The undoing goes through the feedback stream, so it has receipts, and spares any later verdict."""
+    keys, learner = Keys(model), Learner(connection, Replica(connection, model))
+    if not dry_run:
+        _learn_all_sent(connection, keys, learner)  # Their latest labels may still be waiting.
+    learner.replica.sync()
+    names = {key: label.name for key, label in learner.replica.counts.labels.items()}
+    undone = {}
+    for name, example in scan_examples(connection, keys):
+        kept = example.without(by, since)
+        if len(kept) <= len(example.earlier):
+            restored = names.get(kept[-1].label, kept[-1].label) if kept else None
+            undone[name] = Undone(name, names.get(example.label, example.label), restored, example.text)
+    if not dry_run:
+        entries = [Feedback(id=name, by=by, undo=since).to_fields() for name in undone]
+        for start in range(0, len(entries), _ENTRIES_PER_WRITE):
+            connection.perform(
+                streams.append(keys.feedback, keys.receipts, entries[start : start + _ENTRIES_PER_WRITE])
+            )
+        _learn_all_sent(connection, keys, learner)
+    return sorted(undone.values())
+
+
+def _learn_all_sent(connection: Connection, keys: Keys, learner: Learner) -> None:
+    for last in connection.perform(streams.latest(keys.feedback)):
+        while entry_order(learner.ledger.progress()[1].cursor) < entry_order(last.position):
+            if not learner.step():
+                time.sleep(_PAUSE)
