@@ -5,6 +5,7 @@ consumer `c` of group `g`. None of them learns while it runs, or is safe against
 """
 
 import asyncio
+import re
 import sys
 import tempfile
 from collections.abc import Callable
@@ -29,7 +30,7 @@ end
 """
 
 
-def fasttext(texts: list[str], labels: list[str]) -> Classifier:
+def fasttext(texts: list[str], labels: list[str], **settings: float) -> Classifier:
     from fasttext import train_supervised
 
     def one_line(text: str) -> str:
@@ -39,13 +40,46 @@ def fasttext(texts: list[str], labels: list[str]) -> Classifier:
         path = Path(folder, "train.txt")
         lines = (f"__label__{label} {one_line(text)}\n" for text, label in zip(texts, labels, strict=True))
         path.write_text("".join(lines), "utf-8")
-        model = train_supervised(str(path), wordNgrams=2, thread=1, verbose=0)
+        model = train_supervised(str(path), wordNgrams=2, thread=1, verbose=0, **settings)
 
     def classify(batch: list[str]) -> tuple[list[str], list[str]]:
         best, chances = model.predict(list(map(one_line, batch)))
         return [names[0].removeprefix("__label__") for names in best], [f"{row[0]:.4f}" for row in chances]
 
     return classify
+
+
+def tuned_fasttext(texts: list[str], labels: list[str]) -> Classifier:
+    """Trained for longer, and given tokens that are split at punctuation and between Chinese characters."""
+
+    def split(batch: list[str]) -> list[str]:
+        return [
+            " ".join(re.findall(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+(?:'\w+)?|\S", text)) for text in batch
+        ]
+
+    classify = fasttext(split(texts), labels, epoch=25, lr=0.5, dim=50)
+    return lambda batch: classify(split(batch))
+
+
+def linear_svc(texts: list[str], labels: list[str]) -> Classifier:
+    """A batch model on TF-IDF of words, pairs and runs of characters. It gives no confidence."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.pipeline import make_pipeline, make_union
+    from sklearn.svm import LinearSVC
+
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    model = make_pipeline(make_union(words, characters), LinearSVC(random_state=0)).fit(texts, labels)
+    return lambda batch: (model.predict(batch).tolist(), [])
+
+
+def vader(texts: list[str]) -> list[str]:
+    """Label by the thresholds that VADER's authors give."""
+    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+    analyser = SentimentIntensityAnalyzer()
+    scores = [analyser.polarity_scores(text)["compound"] for text in texts]
+    return ["positive" if score >= 0.05 else "negative" if score <= -0.05 else "neutral" for score in scores]
 
 
 def sklearn(texts: list[str], labels: list[str]) -> Classifier:

@@ -18,13 +18,14 @@ from typing import NamedTuple
 
 import psutil
 import redis
-from datasets import unseen_messages
+from datasets import read, unseen_messages
 from peers import PEERS
 
+from streamnb.config import SENTIMENTS
 from streamnb.store.keys import Keys
 from streamnb.store.local_server import DURABLE, scratch_server
 
-OURS, OURS_DURABLE = "streamnb", "streamnb, appendfsync always"
+OURS, OURS_DURABLE, OURS_LEXICON = "streamnb", "streamnb, appendfsync always", "streamnb, with the lexicon"
 WARM_UP = 3_000
 LONGEST_HEAT = 10
 
@@ -42,6 +43,10 @@ def contestant(name: str, url: str, train: Path, peers: Path) -> Iterator[tuple[
         command, streams = [sys.executable, peers, name, url, train], ("in", "out")
     else:
         program, target = [sys.executable, "-m", "streamnb"], ["--redis-url", url, "--model", "race"]
+        if name == OURS_LEXICON:
+            subprocess.run(
+                [*program, "init", *target, "--preset", "sentiment"], check=True, stdout=subprocess.DEVNULL
+            )
         subprocess.run([*program, "learn", *target, train], check=True, stdout=subprocess.DEVNULL)
         command, streams = [*program, "worker", *target], (Keys("race").messages, Keys("race").results)
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -91,6 +96,8 @@ def race(folder: Path, options: argparse.Namespace) -> None:
     messages = unseen_messages(folder, WARM_UP + options.messages)
     messages = [" ".join(messages[at - back] for back in range(options.join)) for at in range(len(messages))]
     heats: dict[str, list[Heat]] = {name: [] for name in options.only}
+    if not set(read(folder / "train.jsonl")[1]) <= set(SENTIMENTS):
+        heats.pop(OURS_LEXICON, None)
     # Taking turns spreads any drift in the machine's speed over all of them.
     for _ in range(options.rounds):
         for name in heats:
@@ -106,7 +113,7 @@ def race(folder: Path, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    everyone = [OURS, OURS_DURABLE, *PEERS]
+    everyone = [OURS, OURS_LEXICON, OURS_DURABLE, *PEERS]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
