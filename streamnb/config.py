@@ -81,6 +81,12 @@ def parse_duration(given: object) -> object:
     return float(match[1]) * _SECONDS[match[2][0]] if match else given
 
 
+def _with_a_unit(given: object) -> object:
+    if isinstance(seconds := parse_duration(given), str):
+        raise ValueError("Give it a unit, as in 90d, 12h or 30min")
+    return seconds
+
+
 class Recipe(BaseModel):
     """How a model reads text, learns and answers."""
 
@@ -124,7 +130,7 @@ class Recipe(BaseModel):
     """The most of the traffic that goes to the audit queue."""
     max_examples: int | None = Field(default=None, ge=1)
     """Forget the oldest examples beyond this many."""
-    max_age: Annotated[float, BeforeValidator(parse_duration), Field(gt=0)] | None = None
+    max_age: Annotated[float, BeforeValidator(_with_a_unit), Field(gt=0)] | None = None
     """Forget examples older than this many seconds. It may be written like `30d`."""
 
     @field_validator("max_examples", "max_age", mode="before")

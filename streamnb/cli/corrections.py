@@ -27,7 +27,8 @@ def review(
     """Label queued messages, one key each.
 
     `unsure` has the messages that teach the most. `audit` is a random sample, which measures the
-    model honestly. Press a label's key, / to type a label, s to skip, u to undo, or q to quit.
+    model honestly. Press a label's key, Enter to agree with the model, / to find a label by name, s to
+    skip, u to undo, or q to quit.
 
     \b
     Examples:
@@ -73,7 +74,6 @@ def examples(
     with open_model(redis_url, model) as (client, connection):
         snapshot = connection.perform(read_snapshot(client.model))
         key = label and label_key(snapshot.recipe.aliases.get(label_key(label), label))
-        names = {known.key: known.name for known in snapshot.known_labels().values()}
 
         def is_wanted(example: "Example") -> bool:
             return key in (None, example.label) and by in (None, example.by)
@@ -85,14 +85,14 @@ def examples(
             found = heapq.nsmallest(
                 lines, (one for one in study.suspects() if is_wanted(study.examples[one.id]))
             )
-            records = [_record(one.id, study.examples[one.id], names) | one._asdict() for one in found]
+            records = [_record(one.id, study.examples[one.id]) | one._asdict() for one in found]
         else:
             rows = (row for row in scan_examples(connection, Keys(client.model)) if is_wanted(row[1]))
             newest = dict(heapq.nlargest(lines, rows, key=lambda row: row[1].order))
-            records = [_record(name, example, names) for name, example in newest.items()]
+            records = [_record(name, example) for name, example in newest.items()]
     emit(records, as_json, _describe)
     if not records:
-        note("The other examples agree with every one." if suspect else "There are no such examples.")
+        note("There are no such examples.")
 
 
 def undo(
@@ -143,12 +143,11 @@ def _milliseconds(since: str) -> int:
     return max(0, int(start * 1_000))
 
 
-def _record(name: str, example: "Example", labels: dict[str, str]) -> dict[str, object]:
+def _record(name: str, example: "Example") -> dict[str, object]:
     at = datetime.fromtimestamp(example.at / 1_000).astimezone().isoformat(timespec="seconds")
-    label = labels.get(example.label, example.label)
     return {
         "id": name,
-        "label": label,
+        "label": example.shown_label,
         "text": example.text,
         "weight": example.weight,
         "by": example.by,

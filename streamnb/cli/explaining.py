@@ -1,6 +1,7 @@
 """Shows each word's pull, in colour."""
 
 from collections.abc import Iterable
+from statistics import fmean
 
 from rich.console import Console
 from rich.table import Table
@@ -26,25 +27,24 @@ def print_explained(records: Iterable[Record]) -> None:
 
 def _table(explanation: Record) -> Table:
     labels = list(explanation["scores"])[:_MOST_LABELS]
+
+    def pulls(towards: Record) -> list[float]:
+        """Centre on the labels shown, since what they all share says nothing about the choice."""
+        mean = fmean(towards[label] for label in labels)
+        return [towards[label] - mean for label in labels]
+
     table = Table(box=None, pad_edge=False, show_footer=True)
     table.add_column("pull of", "score", overflow="fold")
-    for label in labels:
-        table.add_column(
-            Text(printable(label)), _pull(explanation["scores"][label]), justify="right", overflow="fold"
-        )
+    for label, score in zip(labels, pulls(explanation["scores"]), strict=True):
+        table.add_column(Text(printable(label)), _pull(score), justify="right", overflow="fold")
 
-    words = explanation["words"]
-    strongest = sorted(words, key=lambda word: -max(abs(word["towards"][label]) for label in labels))
-    rest = strongest[_MOST_WORDS:]
-    shown = {word["name"] for word in strongest[:_MOST_WORDS]}
-    rows = [(word["name"], word["towards"]) for word in words if word["name"] in shown]
-    if rest:
-        rows.append(
-            (f"({len(rest)} more)", {label: sum(word["towards"][label] for word in rest) for label in labels})
-        )
-    rows += [(f"({other['name']})", other["towards"]) for other in explanation["others"]]
-    for name, towards in rows:
-        table.add_row(Text(printable(name)), *(_pull(towards[label]) for label in labels))
+    rows = {word["name"]: pulls(word["towards"]) for word in explanation["words"]}
+    weakest = sorted(rows, key=lambda word: -max(map(abs, rows[word])))[_MOST_WORDS:]
+    if weakest:
+        rows[f"({len(weakest)} more)"] = list(map(sum, zip(*map(rows.pop, weakest), strict=True)))
+    rows |= {f"({other['name']})": pulls(other["towards"]) for other in explanation["others"]}
+    for name, amounts in rows.items():
+        table.add_row(Text(printable(name)), *map(_pull, amounts))
     return table
 
 

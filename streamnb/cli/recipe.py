@@ -52,7 +52,11 @@ def init(
 
 
 def recipe(
-    changes: Changes = None, redis_url: RedisUrl = None, model: Model = None, as_json: Json = False
+    changes: Changes = None,
+    yes: Annotated[bool, Option("--yes", help="Agree to forget examples that are past a new limit.")] = False,
+    redis_url: RedisUrl = None,
+    model: Model = None,
+    as_json: Json = False,
 ) -> None:
     """Show a model's recipe, or change it.
 
@@ -70,8 +74,17 @@ def recipe(
     with open_model(redis_url, model) as (client, connection):
         if chosen:
             from streamnb.cli.progress import reporting
+            from streamnb.store.examples import scan_examples
+            from streamnb.store.keys import Keys
+            from streamnb.worker.forgetting import count_due
             from streamnb.worker.rebuild import change_recipe
 
+            wanted = connection.perform(read_snapshot(client.model)).recipe.changed(chosen)
+            stored = (example for _, example in scan_examples(connection, Keys(client.model)))
+            if wanted.forgets and not yes and (due := count_due(stored, wanted)):
+                raise ConfigError(
+                    f"That would forget {counted(due, 'example')} now, for good. Add --yes to agree."
+                )
             with reporting("Retraining") as report:
                 change_recipe(connection, client.model, chosen, report)
         snapshot = connection.perform(read_snapshot(client.model))
@@ -153,7 +166,7 @@ def tune(
     verdict = (
         f"{'Applied' if applied else 'Would apply'}: {settings}."
         if tuned.is_gain
-        else "No gain, so nothing changed."
+        else "No sure gain, so nothing changed."
     )
     say(
         {"before": tuned.before, "after": tuned.after, "applied": applied, **found},

@@ -1,5 +1,6 @@
 """The session of `review`: one message at a time, and a key for each label."""
 
+import shutil
 import sys
 import textwrap
 from collections import deque
@@ -56,7 +57,7 @@ class Review:
             self._undo()
         elif key == "/":
             self._label_by_name(item)
-        elif label := dict(zip(_KEYS, self._labels, strict=False)).get(key):
+        elif label := item.guess if key in ("\r", "\n") else self._keyed.get(key):
             self._finish(item, label)
         elif key != "q":
             note(f"The key {key!r} does nothing.")
@@ -70,28 +71,37 @@ class Review:
                 return True
         return False
 
+    @property
+    def _keyed(self) -> dict[str, str]:
+        """Too many labels for the keyboard are found by typing instead."""
+        return _with_keys(self._labels) if len(self._labels) <= len(_KEYS) else {}
+
     def _show(self, item: ReviewItem) -> None:
-        guess = f", served as {item.guess}" if item.guess else ""
         text = item.text[:_LONGEST_SHOWN] + "…" * (len(item.text) > _LONGEST_SHOWN)
-        choices = [f"[{key}]\u00a0{label}" for key, label in zip(_KEYS, self._labels, strict=False)]
-        keys = "  ".join([*choices, "[/]\u00a0type\u00a0a\u00a0label", "[s]kip", "[u]ndo", "[q]uit"])
-        for line in ("", f"{item.id} ({item.queue}{guess})", *text.splitlines(), *textwrap.wrap(keys, 100)):
-            note(line.replace("\u00a0", " "))
+        for line in ("", f"{item.id} ({item.queue})", *text.splitlines()):
+            note(line)
+        agree = {"Enter": f"{item.guess}, as served"} if item.guess else {}
+        find = "type a label" if self._keyed else f"find one of {counted(len(self._labels), 'label')}"
+        _print_menu({**self._keyed, **agree, "/": find, "s": "skip", "u": "undo", "q": "quit"})
 
     def _label_by_name(self, item: ReviewItem) -> None:
         print("Label, or a part of one (+NAME for a new one): ", end="", file=sys.stderr, flush=True)
         typed = sys.stdin.readline().strip()
+        words = label_key(typed).split()
         matches = [label for label in self._labels if label_key(typed) == label_key(label)]
         matches = matches or [
-            label for label in self._labels if typed and label_key(typed) in label_key(label)
+            label for label in self._labels if all(word in label_key(label) for word in words)
         ]
-        if typed.startswith("+") or (typed and not self._labels):
+        if typed.startswith("+") or not self._labels:
             matches = [typed.removeprefix("+").strip()]
-        if len(matches) != 1:
-            note(f"That fits {', '.join(matches[:10]) or 'no label'}.")
+        if not 0 < len(matches) <= len(_KEYS):
+            note(f"That fits {counted(len(matches), 'label')}: {', '.join(matches or self._labels)}")
             return
+        if len(matches) > 1:
+            _print_menu(_with_keys(matches))
         try:
-            self._finish(item, matches[0])
+            if label := _with_keys(matches).get(_read_key()) if len(matches) > 1 else matches[0]:
+                self._finish(item, label)
         except InvalidInputError as error:
             note(str(error))
 
@@ -127,6 +137,17 @@ class Review:
                 note(f"{receipt.id}: {receipt.detail}")
         if (audit := self._reviewer.client.metrics("audit")) and audit.support:
             note(f"Sample `audit`, {counted(audit.support, 'answer')}:  {headline(audit)}")
+
+
+def _with_keys(labels: Sequence[str]) -> dict[str, str]:
+    return dict(zip(_KEYS, labels, strict=False))
+
+
+def _print_menu(choices: dict[str, str]) -> None:
+    # A no-break space keeps each choice on one line.
+    menu = "  ".join(f"[{key}] {choice}".replace(" ", "\u00a0") for key, choice in choices.items())
+    for line in textwrap.wrap(menu, shutil.get_terminal_size().columns - 1, break_on_hyphens=False):
+        note(line.replace("\u00a0", " "))
 
 
 def _read_key() -> str:

@@ -11,6 +11,7 @@ from rich.text import Text
 from streamnb.cli.output import counted, printable
 from streamnb.schemas import LabelMetrics, Metrics
 
+_MOST_LABELS_TWICE = 10
 _MEANINGS = {
     "audit": "a random sample of the traffic, with 95% intervals",
     "all": "whatever people chose to label, not a random sample",
@@ -65,5 +66,5 @@ def print_metrics(samples: Sequence[Metrics], meaning: str | None = None) -> Non
         title = f"Sample `{metrics.sample}`: {meaning or _MEANINGS[metrics.sample]}."
         scores = f"{counted(metrics.support, 'answer')} scored:  {headline(metrics)}"
         console.print("\n" * bool(number) + f"{title}\n{scores}", soft_wrap=True)
-        if metrics.labels:
+        if metrics.labels and (number == 0 or len(metrics.labels) <= _MOST_LABELS_TWICE):
             console.print("", label_table(metrics))

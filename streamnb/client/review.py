@@ -4,6 +4,7 @@ from typing import Self
 
 from streamnb.client.sync import Client
 from streamnb.config import Settings
+from streamnb.model.labels import LabelRules
 from streamnb.schemas import Queue, ReviewItem, Ticket
 from streamnb.store.commands import entry_order
 from streamnb.store.connection import Connection
@@ -48,6 +49,9 @@ class Reviewer:
 
     def label(self, item: ReviewItem, label: str) -> Ticket:
         """Queue the label as feedback. For an audit message, it counts in the `audit` metrics."""
+        snapshot = self._connection.perform(read_snapshot(self.client.model))
+        # Refused now, the message can still get another label. Refused by a worker, it would be lost.
+        LabelRules(snapshot.recipe).resolve(label, snapshot.known_labels())
         return self.client.feedback(
             item.id, label, by=self.by, sample="audit" if item.queue == "audit" else None
         )

@@ -37,7 +37,7 @@ TASK = np.dtype(
     ]
 )
 SKIP, DECIDE, RAW = range(3)
-"""How to score. RAW stops at the scores, before the temperature and any remembered example."""
+"""How to score. RAW stops before the temperature, and only reports that a text is remembered."""
 ANSWERED, REMEMBERED, LOW_CONFIDENCE, NOT_READY, NO_KNOWN_TOKENS = range(5)
 CERTAIN = 10_000
 """Confidence is a whole number of these parts, so that the threshold sees what is published."""
@@ -105,6 +105,8 @@ def score(model: Model, reader: Reader, keys: Keys, task: Any, scores: Row) -> N
     if task["score"] == DECIDE:
         _decide(labels, settings, task, scores)
         _recall(model.notes, task, scores)
+    elif model.notes.rows[find_row(model.notes.rows, task["fingerprint"])]["size"]:
+        task["verdict"] = REMEMBERED
 
 
 @step

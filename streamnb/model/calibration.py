@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.model.bayes import ANSWERED, CERTAIN
+from streamnb.model.bayes import ANSWERED, CERTAIN, REMEMBERED
 from streamnb.model.counts import Counts
 from streamnb.model.lessons import Lesson
 from streamnb.model.metrics import wilson
@@ -43,11 +43,15 @@ class Threshold(NamedTuple):
     accuracy: float
 
 
-def hold_out(counts: Counts, lessons: Sequence[Lesson]) -> tuple[HeldOut, NDArray[np.bool_]]:
-    """Score learned lessons by leave-one-out. Also return which of them the rest could answer."""
-    scores = counts.leave_one_out(lessons)
-    answered = scores.tasks["verdict"] == ANSWERED
-    return HeldOut(scores.matrix[answered], scores.tasks["label"][answered]), answered
+def hold_out(counts: Counts, lessons: Sequence[Lesson]) -> tuple[HeldOut, int]:
+    """Score each distinct text and label that the other texts can answer, and count those asked."""
+    scores = counts.leave_out(lessons)
+    distinct = np.unique(scores.tasks[["fingerprint", "label"]], return_index=True)[1]
+    verdicts = scores.tasks["verdict"][distinct]
+    answered = distinct[verdicts == ANSWERED]
+    return HeldOut(scores.matrix[answered], scores.tasks["label"][answered]), int(
+        (verdicts != REMEMBERED).sum()
+    )
 
 
 def is_due(changes: int, examples: int, temperature: float) -> bool:
@@ -65,7 +69,7 @@ def fit_temperature(counts: Counts, sample: Sequence[Lesson]) -> float:
     possible = np.isfinite(held.scores[np.arange(len(held.truths)), held.truths])
     held = HeldOut(held.scores[possible], held.truths[possible])
     if len(held.truths) < _FEWEST_EXAMPLES:
-        return 1
+        return counts.temperature if len(sample) == SAMPLE else 1
 
     def loss(step: int) -> float:
         # The pull keeps a small sample with no mistakes from asking for certainty.

@@ -1,5 +1,6 @@
 """A model's counts in memory, with the one way to score against them and to change them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
@@ -100,18 +101,37 @@ class Counts:
             self._list_or_drop(label)
         return scores
 
-    def leave_one_out(self, lessons: Sequence[Lesson]) -> Scores:
-        """Give each learned lesson the raw scores that the rest of the examples would give it."""
-        tasks = self._tasks([step for lesson in lessons for step in (lesson.undone(), lesson)])
-        tasks["score"][1::2] = bayes.RAW
+    def fingerprints(self, texts: Sequence[str]) -> Keys:
+        """Return a number for each prepared text, which is the same for texts with the same tokens."""
+        fingerprints: Keys = self._score(texts, bayes.SKIP, 1).tasks["fingerprint"]
+        return fingerprints
+
+    def leave_out(self, lessons: Sequence[Lesson]) -> Scores:
+        """Give each learned lesson the raw scores that it would get if no copy of its text were learned.
+
+        One that has a copy outside these lessons gets the verdict REMEMBERED instead.
+        """
+        copies = defaultdict(list)
+        for place, fingerprint in enumerate(self.fingerprints([lesson.text for lesson in lessons]).tolist()):
+            copies[fingerprint].append(place)
+        steps: list[Lesson] = []
+        scored_at = np.empty(len(lessons), np.intp)
+        for places in copies.values():
+            steps += [lessons[place].undone() for place in places]
+            scored_at[places] = len(steps)
+            steps += [lessons[place] for place in places]
+        tasks = self._tasks(steps)
+        tasks["score"][scored_at] = bayes.RAW
         # One example could tip a label's alpha to and fro, at the cost of all its weights each time.
         self.score([""])
         self.model.settings["hold_alpha"] = True
         try:
-            scores = self._run([lesson.text for lesson in lessons for _ in range(2)], tasks, len(tasks))
+            scores = self._run([step.text for step in steps], tasks, len(tasks))
         finally:
             self.model.settings["hold_alpha"] = False
-        return Scores(tasks[1::2], scores.matrix[1::2], scores.names)
+        own_tasks = tasks[scored_at]
+        own_tasks["label"] = [self.slots.by_key[lesson.label.key] for lesson in lessons]
+        return Scores(own_tasks, scores.matrix[scored_at], scores.names)
 
     def counts_of(self, key: str, texts: Sequence[str]) -> list[str]:
         """Return each feature of these prepared texts and then its count for a label, zero or not."""
@@ -128,7 +148,7 @@ class Counts:
         """As `counts_of`, for the notes that these texts can have changed. A note is named by its key."""
         keys = np.array(bayes.MOOD_KEYS * self.recipe.lexicon, np.uint64)
         if self.recipe.remember:
-            keys = np.union1d(keys, self._score(texts, bayes.SKIP, 1).tasks["fingerprint"])
+            keys = np.union1d(keys, self.fingerprints(texts))
         counts = np.empty(len(keys), np.int64)
         kernel.get_counts(self.model.notes, keys, self.slots.by_key.get(key, -1), counts)
         return [str(number) for pair in zip(keys.tolist(), counts.tolist(), strict=True) for number in pair]

@@ -2,14 +2,19 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, field
 
+from streamnb.model.metrics import Scored
+
+WATCHED_LABELS = 1_000
+
 _FEWEST_LABELS = 30
-_MOST_LABELS = 1_000
-_STRETCHES = (10, 15, 25, 40, 60, 90, 130, 200, 300)
-_ENOUGH_EVIDENCE = 10
+_ABOUT_THE_SAME_TIME = 600_000
+_STRETCHES = (20, 40, 70, 100, 140, 200, 300)
+_ENOUGH_EVIDENCE = 9.5
 
 _BLOCK = 500
 _MOST_ANSWERS = 10 * _BLOCK
@@ -37,29 +42,29 @@ class Drift(NamedTuple):
         }
 
 
-class AccuracyWatch(Struct):
-    """Tests the latest audit labels, in stretches of several lengths, against those before them."""
-
-    outcomes: str = ""
-    """A 1 for each answer that was right and a 0 for each that was not, since the last alert."""
-
-    def observe(self, is_right: bool) -> Drift | None:
-        self.outcomes = outcomes = self.outcomes[1 - _MOST_LABELS :] + str(int(is_right))
-        splits = [
-            (outcomes[:-count], outcomes[-count:])
-            for count in _STRETCHES
-            if len(outcomes) - count >= _FEWEST_LABELS
-        ]
-        falls = [(_evidence(old, new), old, new) for old, new in splits if _accuracy(new) < _accuracy(old)]
-        evidence, old, new = max(falls, default=(0, "", ""))
-        if evidence < _ENOUGH_EVIDENCE:
-            return None
-        self.outcomes = ""  # What follows is the new usual, so one fall gives one alert.
-        detail = (
-            f"Audit accuracy fell from {_accuracy(old):.0%} to {_accuracy(new):.0%} over the last {len(new)} "
-            "audit labels. Review recent messages, and consider `max_examples` or `max_age`."
-        )
-        return Drift("accuracy", _accuracy(old), _accuracy(new), detail)
+def find_fall(audited: Sequence[Scored]) -> Drift | None:
+    """Test the latest audit labels, in stretches of several lengths, against those before them."""
+    answered = [row for row in audited if row.served]
+    # Labels need not come in the order of their messages. Among messages of about the same time, a
+    # change in how people label shows in the order of the labels.
+    timelines = (
+        sorted(answered, key=lambda row: (row.sent, row.order)),
+        sorted(answered, key=lambda row: (row.sent // _ABOUT_THE_SAME_TIME, row.order)),
+    )
+    falls = [(0.0, "", "")]
+    for timeline in timelines:
+        outcomes = "".join("1" if row.served == row.true else "0" for row in timeline)
+        for old, new in ((outcomes[:-count], outcomes[-count:]) for count in _STRETCHES):
+            if len(old) >= _FEWEST_LABELS and _accuracy(new) < _accuracy(old):
+                falls.append((_evidence(old, new), old, new))
+    evidence, old, new = max(falls)
+    if evidence < _ENOUGH_EVIDENCE:
+        return None
+    detail = (
+        f"Audit accuracy fell from {_accuracy(old):.0%} to {_accuracy(new):.0%} over the last {len(new)} "
+        "audit labels. Review recent messages, and consider `max_examples` or `max_age`."
+    )
+    return Drift("accuracy", _accuracy(old), _accuracy(new), detail)
 
 
 def _accuracy(outcomes: str) -> float:
@@ -84,17 +89,18 @@ class MixWatch(Struct):
     usual: dict[str, float] = field(default_factory=dict)
     examples: int = 0
     """The model's size when `usual` was begun."""
+    recipe: int = 0
+    """A checksum of its recipe then."""
 
-    def observe(self, labels: list[str], examples: int) -> Drift | None:
+    def observe(self, labels: list[str], examples: int, recipe: int) -> Drift | None:
         block = Counter(self.block) + Counter(labels)
-        del block[""]
         self.block = dict(block)
         if block.total() < _BLOCK:
             return None
         self.block = {}
-        # A model that has learned much since answers differently, though the world has not changed.
-        if not self.usual or examples > _GROWTH * self.examples:
-            self.usual, self.examples = dict(block), examples
+        # A model that has changed much answers differently, though the world has not.
+        if not self.usual or examples > _GROWTH * self.examples or recipe != self.recipe:
+            self.usual, self.examples, self.recipe = dict(block), examples, recipe
             return None
         drift = _shift(self.usual, block)
         merged = {label: self.usual.get(label, 0) + block[label] for label in {*self.usual, *block}}
@@ -115,5 +121,7 @@ def _shift(usual: dict[str, float], block: Counter[str]) -> Drift | None:
     if distance - chance < _LEAST_SHIFT:
         return None
     label, (before, now) = max(sorted(shares.items()), key=lambda item: item[1][1] - item[1][0])
-    detail = f"{label} rose from {before:.0%} to {now:.0%} of the served labels. Review recent messages."
+    detail = (
+        f"{label or 'No label'} rose from {before:.0%} to {now:.0%} of the answers. Review recent messages."
+    )
     return Drift("mix", before, now, detail, label)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.model.alphabet import CODE
-from streamnb.model.bayes import ANSWERED, MOODS
+from streamnb.model.bayes import MOODS, REMEMBERED
 from streamnb.model.counts import Counts
 from streamnb.model.features import GRAM_LENGTH, SPAN, Reader
 from streamnb.model.kernel import Matrix, weigh_each_feature
@@ -29,7 +29,7 @@ def _explain(counts: Counts, text: str) -> Explanation | None:
     """Return None if the model has nothing to go on."""
     scored = counts.raw_scores([prepare(text)])
     [task], [scores] = scored.tasks, scored.matrix
-    if task["verdict"] != ANSWERED:
+    if task["verdict"] > REMEMBERED:
         return None
     reader, labels = counts.reader_for(()), counts.model.counts.labels
     words = unpack(reader.line[: reader.starts[reader.facts[0]["tokens"]]] & np.uint32(CODE)).split(" ")[1:-2]

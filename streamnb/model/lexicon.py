@@ -13,12 +13,14 @@ from streamnb.model.features import Keys
 from streamnb.model.mood import (
     ASKS,
     CONTINUES,
+    CONTRASTS,
     ENDS_CLAUSE,
     ENDS_QUESTION,
     ENDS_SENTENCE,
     ENTRY,
     EXCLAIMS,
     FIXED,
+    GREETS,
     LISTED,
     NEGATES,
     index_entries,
@@ -29,7 +31,7 @@ from streamnb.model.tokeniser import EMOTICONS
 
 _FACES = {")": 2, "]": 2, "d": 2.3, "p": 1.2, "*": 2, "(": -2, "[": -2, "/": -1.4, "\\": -1.4, "|": -0.7}
 _OTHER_EMOTICONS = {"(:": 2, "(-:": 2, "<3": 2, "</3": -2.5, "^_^": 2, "^^": 1.6, "-_-": -1.4, ">_<": -1.4}
-_BREAKS = {",": ENDS_CLAUSE, ";": ENDS_CLAUSE, ":": ENDS_CLAUSE, "but": ENDS_CLAUSE}
+_BREAKS = {",": ENDS_CLAUSE, ";": ENDS_CLAUSE, ":": ENDS_CLAUSE, "but": ENDS_CLAUSE | CONTRASTS}
 _STOPS = {".": ENDS_SENTENCE, "!": ENDS_SENTENCE | EXCLAIMS, "?": ENDS_SENTENCE | ENDS_QUESTION}
 _PLACES = 1 << 15
 
@@ -55,8 +57,11 @@ def entries() -> dict[str, tuple[float, int]]:
     flags = {name: LISTED | (0 if re.fullmatch(r"[a-z']+", name) else FIXED) for name in valences}
     marks = [*_BREAKS.items(), *_STOPS.items()]
     marks += [(word, NEGATES) for word in _spellings(own["negators"])]
-    marks += [(word, ASKS) for word in _spellings(own["askers"])]
-    marks += [(name[: blank.start()], CONTINUES) for name in valences for blank in re.finditer(" ", name)]
+    marks += [(phrase, NEGATES | LISTED | FIXED) for phrase in _phrases(own["doubts"])]
+    marks += [(phrase, ASKS) for phrase in _phrases(own["askers"])]
+    marks += [(word, GREETS) for word in own["greetings"].split()]
+    phrases = [*valences, *_phrases(own["doubts"])]
+    marks += [(name[: blank.start()], CONTINUES) for name in phrases for blank in re.finditer(" ", name)]
     for name, flag in marks:
         flags[name] = flags.get(name, 0) | flag
     return {name: (valences.get(name, 0), flag) for name, flag in flags.items()}

@@ -19,6 +19,8 @@ class Scored(NamedTuple):
     id: str
     true: str
     served: str
+    sent: int = 0
+    """For the audit: when its message was sent."""
 
 
 def edge_ranks(window: int, changes: int) -> range:

@@ -11,17 +11,19 @@ from numpy.typing import NDArray
 
 from streamnb.config import Recipe
 from streamnb.errors import InvalidInputError
-from streamnb.model.bayes import ANSWERED
+from streamnb.model.bayes import REMEMBERED
 from streamnb.model.calibration import HeldOut
 from streamnb.model.counts import Counts
 from streamnb.model.lessons import PLAIN_FACTOR, Lesson
 
 Slots = NDArray[np.intp]
+Bias = NDArray[np.float64]
 
 FOLDS = 5
 _FEWEST_EXAMPLES = 50
 _MOST_EXAMPLES = 30_000
-_LEAST_GAIN = 0.001
+_LEAST_GAIN, _BEARABLE_LOSS = 0.001, 0.01
+_BOOTSTRAP_DRAWS = 100
 _ALPHAS = (4, 8, 16, 32, 64, 128, 256)
 _PRIOR_WEIGHTS = (0, 0.25, 0.5)
 _MOST_BIASED_LABELS = 10
@@ -41,11 +43,9 @@ class Tuned(NamedTuple):
     error_weighting: bool
     before: float
     after: float
-    """Cross-validated macro-F1 of the recipe that was given, and of this one."""
-
-    @property
-    def is_gain(self) -> bool:
-        return self.after >= self.before + _LEAST_GAIN
+    """Cross-validated macro-F1 of the recipe that was given, and of the search."""
+    is_gain: bool = True
+    """Whether it is better, and too surely so to be much worse on new texts."""
 
 
 class _Candidate(NamedTuple):
@@ -73,16 +73,19 @@ def tune(
     scored = _cross_validate(
         candidates, lessons, folds, keys, report, keep_scores=len(keys) <= _MOST_BIASED_LABELS
     )
-    before = _macro_f1(truths, scored[0].best)
-    best = Tuned(*current, before, before)
-    for candidate, outcome in zip(candidates[1:], scored[1:], strict=True):
-        after = _macro_f1(truths, outcome.best)
-        if after > best.after:
-            best = Tuned(*candidate, before, after)
-        if outcome.scores is not None and (after := _with_bias(outcome, truths, folds)) > best.after:
-            bias = dict(zip(keys, _fit_bias(outcome.scores, truths).round(2).tolist(), strict=True))
-            best = Tuned(candidate.recipe.changed({"bias": bias}), candidate.error_weighting, before, after)
-    return best
+    # Each fold is answered by the choice that the other folds make, so the search cannot flatter itself.
+    answers = np.empty_like(truths)
+    for fold in range(FOLDS):
+        number, bias = _choose(scored, truths, folds != fold)
+        answers[folds == fold] = scored[number].answers(bias)[folds == fold]
+    before, after = _macro_f1(truths, scored[0].best), _macro_f1(truths, answers)
+    least_gain = max(_LEAST_GAIN, 2 * _standard_error(truths, scored[0].best, answers) - _BEARABLE_LOSS)
+
+    number, bias = _choose(scored, truths, folds >= 0)
+    chosen, weighted = candidates[number]
+    if bias is not None:
+        chosen = chosen.changed({"bias": dict(zip(keys, bias.round(2).tolist(), strict=True))})
+    return Tuned(chosen, weighted, before, after, number > 0 and after - before >= least_gain)
 
 
 def weigh_by_error(recipe: Recipe, lessons: Sequence[Lesson]) -> list[Lesson]:
@@ -110,6 +113,11 @@ class _Outcome(NamedTuple):
     """-1 where the model abstained."""
     scores: NDArray[np.float64] | None
 
+    def answers(self, bias: Bias | None) -> Slots:
+        if self.scores is None or bias is None:
+            return self.best
+        return np.where(self.best < 0, -1, (self.scores + bias).argmax(axis=1))
+
 
 def _candidates(recipe: Recipe) -> Iterator[_Candidate]:
     # Without length weighting, counts are too small for these alphas and for factors.
@@ -127,7 +135,9 @@ def _candidates(recipe: Recipe) -> Iterator[_Candidate]:
 def _folds(lessons: Sequence[Lesson]) -> Slots:
     """Put copies of a text in one fold, or each would be scored by its twin."""
     first: dict[str, int] = {}
-    return np.array([first.setdefault(lesson.text, len(first)) % FOLDS for lesson in lessons])
+    return np.array(
+        [first.setdefault(" ".join(lesson.text.casefold().split()), len(first)) % FOLDS for lesson in lessons]
+    )
 
 
 def _cross_validate(
@@ -166,7 +176,9 @@ def _scores_by_key(
     """Return raw scores with a column for each key, and which texts the model could answer."""
     scored = counts.raw_scores(texts)
     padded = np.pad(scored.matrix, ((0, 0), (0, 1)), constant_values=-np.inf)
-    return padded[:, [counts.slots.by_key.get(key, -1) for key in keys]], scored.tasks["verdict"] == ANSWERED
+    return padded[:, [counts.slots.by_key.get(key, -1) for key in keys]], scored.tasks[
+        "verdict"
+    ] <= REMEMBERED
 
 
 def _errors(counts: Counts, lessons: Sequence[Lesson]) -> NDArray[np.float64]:
@@ -183,16 +195,25 @@ def _with_factors(lessons: Sequence[Lesson], factors: NDArray[np.float64]) -> li
     return [lesson._replace(factor=factor) for lesson, factor in zip(lessons, parts.tolist(), strict=True)]
 
 
-def _with_bias(outcome: _Outcome, truths: Slots, folds: Slots) -> float:
-    """Score each fold with the bias that suits the others."""
-    assert outcome.scores is not None
-    best = outcome.best.copy()
-    for fold in range(FOLDS):
-        rows = (folds == fold) & (best >= 0)
-        best[rows] = (
-            outcome.scores[rows] + _fit_bias(outcome.scores[folds != fold], truths[folds != fold])
-        ).argmax(1)
-    return _macro_f1(truths, best)
+def _choose(outcomes: Sequence[_Outcome], truths: Slots, rows: NDArray[np.bool_]) -> tuple[int, Bias | None]:
+    """Return the number of the candidate that does best on these rows, and the bias that it does so with."""
+    options: list[tuple[int, Bias | None]] = [(number, None) for number in range(len(outcomes))]
+    for number, outcome in enumerate(outcomes):
+        if number and outcome.scores is not None:
+            options[number] = number, _fit_bias(outcome.scores[rows], truths[rows])
+    return max(
+        options, key=lambda option: _macro_f1(truths[rows], outcomes[option[0]].answers(option[1])[rows])
+    )
+
+
+def _standard_error(truths: Slots, before: Slots, after: Slots) -> float:
+    """Return that of the gain in macro-F1, by the bootstrap."""
+    draws = np.random.default_rng(0).integers(len(truths), size=(_BOOTSTRAP_DRAWS, len(truths)))
+    return float(
+        np.std(
+            [_macro_f1(truths[rows], after[rows]) - _macro_f1(truths[rows], before[rows]) for rows in draws]
+        )
+    )
 
 
 def _fit_bias(scores: NDArray[np.float64], truths: Slots) -> NDArray[np.float64]:

@@ -1,7 +1,10 @@
 """Keeps the watch on the mix of served labels, which any worker may move on."""
 
+from zlib import crc32
+
 import msgspec
 
+from streamnb.config import Recipe
 from streamnb.model.drift import MixWatch
 from streamnb.store.commands import flatten, script
 from streamnb.store.connection import Connection
@@ -12,10 +15,11 @@ _RECORDS_PER_READ = 50
 _MOST_READS, _MOST_ANSWERS = 40, 20_000
 
 
-def watch_mix(connection: Connection, keys: Keys, examples: int, version: int) -> None:
+def watch_mix(connection: Connection, keys: Keys, recipe: Recipe, examples: int, version: int) -> None:
     """Show the watch what was served since it last looked, and publish its alerts."""
     [stored] = connection.run(("GET", keys.mix))
     watch = msgspec.json.decode(stored, type=MixWatch) if stored else MixWatch()
+    checksum = crc32(recipe.model_dump_json().encode())
     start, alerts, answers = watch.position, [], 0
     for _ in range(_MOST_READS):
         # "~" sorts after the JSON that follows a record's position.
@@ -33,7 +37,7 @@ def watch_mix(connection: Connection, keys: Keys, examples: int, version: int) -
         for record in records:
             labels, watch.position = read_record(record)[1], record_position(record)
             answers += len(labels)
-            if drift := watch.observe(labels, examples):
+            if drift := watch.observe(labels, examples, checksum):
                 alerts.append(drift.to_fields(version))
         if len(records) < _RECORDS_PER_READ or answers >= _MOST_ANSWERS:
             break

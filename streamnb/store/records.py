@@ -1,9 +1,10 @@
 """The JSON values that a model stores. Changing what one means is a new FORMAT_VERSION."""
 
-from msgspec import Struct, field
+from collections.abc import Collection
+
+from msgspec import Struct
 
 from streamnb.fields import ROW_PREFIX
-from streamnb.model.drift import AccuracyWatch
 from streamnb.model.labels import Label
 from streamnb.model.lessons import PLAIN_FACTOR, Lesson
 
@@ -27,11 +28,19 @@ class Example(Struct, omit_defaults=True):
     values: str | None = None
     served: str = ""
     """The key of the label that the metrics score. Empty for an abstention."""
-    audit: int | None = None
-    """Its place in the audit sample, if it is in it."""
+    audit: tuple[int, int] | None = None
+    """If it is in the audit sample: its place there, and when its message was sent."""
+    confirmed: int | None = None
+    """When `by` agreed with the verdict before. That leaves its age as it was."""
+    spelling: str | None = None
+    """The label's, if that is not its key."""
     factor: int = PLAIN_FACTOR
     earlier: list["Example"] = []
     """The verdicts that it replaced, oldest first, for `undo` to bring back."""
+
+    @property
+    def shown_label(self) -> str:
+        return self.spelling or self.label
 
     def lesson(self, example_id: str, label: Label) -> Lesson:
         is_feedback = not example_id.startswith(ROW_PREFIX)
@@ -40,9 +49,15 @@ class Example(Struct, omit_defaults=True):
     def teaches_as(self, other: "Example") -> bool:
         return (self.label, self.text, self.weight) == (other.label, other.text, other.weight)
 
-    def without(self, by: str | None, since: int) -> list["Example"]:
-        """Return its verdicts, oldest first, less those that someone has given since a time."""
-        return [verdict for verdict in (*self.earlier, self) if verdict.by != by or verdict.at < since]
+    def without(self, by: str | None, since: int, allowed: Collection[str]) -> list["Example"] | None:
+        """Return its verdicts, oldest first, less those that someone has given since a time.
+
+        None means that there are no such verdicts. A label that is no longer allowed does not come back.
+        """
+        kept = [one for one in (*self.earlier, self) if one.by != by or (one.confirmed or one.at) < since]
+        if len(kept) > len(self.earlier):
+            return None
+        return [one for one in kept if not allowed or one.label in allowed]
 
 
 class Waiting(Struct):
@@ -71,7 +86,8 @@ class Progress(Struct):
     unfitted: int = 0
     """How many examples have changed since the temperature was fitted."""
     tallies: dict[str, Tally] = {}
-    watch: AccuracyWatch = field(default_factory=AccuracyWatch)
+    alerted: int = 0
+    """When the newest message was sent that the last alert on accuracy took into account."""
 
     def next_order(self) -> int:
         self.order += 1

@@ -11,9 +11,10 @@ from streamnb.fields import ROW_PREFIX, label_key
 from streamnb.model.alphabet import has_tokens
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
-from streamnb.model.lessons import PLAIN_FACTOR, Lesson
+from streamnb.model.lessons import Lesson
 from streamnb.model.text import prepare
 from streamnb.schemas import Feedback, Outcome
+from streamnb.store.commands import entry_order
 from streamnb.store.models import damaged
 from streamnb.store.records import Example
 from streamnb.store.served import Served
@@ -95,20 +96,21 @@ class Draft:
         prepared = prepare(text)
         new = Example(text, label.key, occasion.at, occasion.order, feedback.weight, by=feedback.by)
         new.prepared = None if prepared == text else prepared
+        new.spelling = None if label.name == label.key else label.name
         _add_context(new, feedback, message, old)
         # A text keeps the answer that it got before it was first learned, and its place in the audit.
         same_text = old is not None and old.text == text
         if old and same_text:
             new.served, new.audit = old.served, old.audit
-        if occasion.is_audit and new.audit is None:
-            new.audit = occasion.order
+        if occasion.is_audit and message and new.audit is None:
+            new.audit = occasion.order, entry_order(message.entry)[0]
 
         if old and new.teaches_as(old):
             if (new.by, new.audit) == (old.by, old.audit):
                 self._characters += len(text)
                 return Effect("unchanged", label.name, text)
             # Someone agrees. That is kept, so that undoing the first person leaves the label.
-            new.order = old.order
+            new.order, new.at, new.confirmed = old.order, old.at, new.at
         elif message:
             new.served = label_key(message.label)
         new.earlier = _history(old)
@@ -120,14 +122,14 @@ class Draft:
         return effect
 
     def _undo(self, example_id: str, by: str | None, since: int) -> Effect:
-        old = self.current(example_id)
-        kept = old.without(by, since) if old else []
-        if old is None or not kept:
+        old, rules = self.current(example_id), self._counts.rules
+        kept = old.without(by, since, rules.allowed) if old else []
+        if old and kept is None:
+            return Effect("unchanged", self._label_of(old).name, old.text)
+        if not kept:
             return self.retract(example_id)
-        label = self._counts.rules.resolve(kept[-1].label, self._in_use)
-        if len(kept) > len(old.earlier):
-            return Effect("unchanged", label.name, old.text)
-        return self._replace(example_id, replace(kept[-1], earlier=kept[:-1], factor=PLAIN_FACTOR), label)
+        label = rules.resolve(kept[-1].shown_label, self._in_use)
+        return self._replace(example_id, replace(kept[-1], earlier=kept[:-1]), label)
 
     def _replace(self, example_id: str, new: Example, label: Label) -> Effect:
         old = self.current(example_id)
@@ -190,5 +192,5 @@ def _history(old: Example | None) -> list[Example]:
     verdicts = [*old.earlier, replace(old, earlier=[])]
     if len(verdicts) > _MOST_EARLIER:
         repeats = [at for at in range(1, len(verdicts)) if verdicts[at].by == verdicts[at - 1].by]
-        del verdicts[repeats[-1] if repeats else 0]
+        del verdicts[repeats[0] if repeats else 0]
     return verdicts

@@ -136,7 +136,7 @@ class Worker:
                 break
         counts = self._replica.counts
         examples = sum(counts.size(key).examples for key in counts.labels)
-        watch_mix(self._connection, self._keys, examples, self._replica.version)
+        watch_mix(self._connection, self._keys, self._recipe, examples, self._replica.version)
 
     def _try(self, chore: Callable[[], object]) -> bool:
         """Do a chore, unless Redis has just refused one. Messages are answered either way."""

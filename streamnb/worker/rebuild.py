@@ -62,6 +62,8 @@ def apply_tuning(
         factors = [lesson.factor for lesson in tuning.weigh_by_error(tuned.recipe, lessons)]
     for example, factor in zip(study.examples.values(), factors, strict=True):
         example.factor = factor
+        for verdict in example.earlier:
+            verdict.factor = PLAIN_FACTOR
     Rebuild(connection, model, study, tuned.recipe).run(report)
 
 
@@ -75,7 +77,7 @@ class Rebuild:
         self._counts = Counts(recipe)
         self._shadow = Shadow(connection, model)
         self._head, self._position = study.snapshot.head, study.snapshot.position
-        self._labels = study.labels | self._counts.rules.allowed
+        self._labels = study.snapshot.known_labels() | self._counts.rules.allowed
         self._held: dict[str, Example] = {}
 
     def run(self, report: Report) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from streamnb.fields import ROW_PREFIX
 from streamnb.model.counts import Counts
+from streamnb.model.drift import WATCHED_LABELS, find_fall
 from streamnb.model.metrics import Confusion, Scored, edge_ranks, slide, summarise, tally
 from streamnb.schemas import SAMPLES, Sample
 from streamnb.store.commands import flatten
@@ -20,18 +21,17 @@ def keep_score(commit: Commit, stored: Mapping[str, Example], ledger: Ledger, co
         if left or joined:
             commit.windows[sample] = left, joined
             _publish(commit, sample, _slide(commit, sample, ledger, counts.recipe.metrics_window), counts)
-        if sample == "audit":
-            relabelled = {row.order for row in left}
-            _watch(commit, [row for row in joined if row.order not in relabelled])
+    if "audit" in commit.windows:
+        _watch(commit, ledger)
 
 
 def _scored(examples: Mapping[str, Example | None], sample: Sample) -> set[Scored]:
-    return {
-        Scored(order, example_id, example.label, example.served)
-        for example_id, example in examples.items()
-        if example and not example_id.startswith(ROW_PREFIX)
-        if (order := example.order if sample == "all" else example.audit) is not None
-    }
+    rows = set()
+    for example_id, example in examples.items():
+        place = example and (example.audit if sample == "audit" else (example.order, 0))
+        if example and place and not example_id.startswith(ROW_PREFIX):
+            rows.add(Scored(place[0], example_id, example.label, example.served, place[1]))
+    return rows
 
 
 def _slide(commit: Commit, sample: Sample, ledger: Ledger, size: int) -> Confusion:
@@ -53,7 +53,11 @@ def _publish(commit: Commit, sample: Sample, confusion: Confusion, counts: Count
     commit.metrics[sample] = metrics.to_fields()
 
 
-def _watch(commit: Commit, newly_audited: list[Scored]) -> None:
-    for row in newly_audited:
-        if row.served and (drift := commit.progress.watch.observe(row.served == row.true)):
-            commit.alerts.append(flatten(drift.to_fields(commit.change.version)))
+def _watch(commit: Commit, ledger: Ledger) -> None:
+    left, joined = commit.windows["audit"]
+    audited = {*ledger.window("audit", range(WATCHED_LABELS))}.difference(left).union(joined)
+    # What follows an alert is the new usual, so one fall gives one alert.
+    recent = [row for row in audited if row.sent > commit.progress.alerted]
+    if joined and (drift := find_fall(recent)):
+        commit.alerts.append(flatten(drift.to_fields(commit.change.version)))
+        commit.progress.alerted = max(row.sent for row in recent)

@@ -4,7 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
 from typing import NamedTuple
 
+import numpy as np
+
 from streamnb.model import calibration
+from streamnb.model.bayes import REMEMBERED
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
 from streamnb.model.lessons import Lesson
@@ -30,33 +33,42 @@ class Study:
     def __init__(self, connection: Connection, model: str) -> None:
         self.snapshot = connection.perform(read_snapshot(model))
         self.examples = shuffled(scan_examples(connection, Keys(model)))
-        # Read again, for the spelling of any label that came during the scan.
-        self.labels = connection.perform(read_snapshot(model)).known_labels()
 
     def lessons(self) -> list[Lesson]:
-        return lessons_of(self.examples, self.labels)
+        return lessons_of(self.examples, self.snapshot.known_labels())
 
     def suspects(self) -> Iterator[Suspect]:
-        """Yield each example that the others, without it, would give another label."""
-        counts, lessons, ids = *self._learn(), list(self.examples)
+        """Yield each example that the other texts would give another label."""
+        counts, lessons, ids = self._learn()
         for start in range(0, len(lessons), _ROWS_AT_ONCE):
-            held, answered = calibration.hold_out(counts, lessons[start : start + _ROWS_AT_ONCE])
-            rows = held.probabilities(self.snapshot.temperature)
-            for place, truth, row in zip(answered.nonzero()[0], held.truths, rows, strict=True):
+            scores = counts.leave_out(lessons[start : start + _ROWS_AT_ONCE])
+            places = np.flatnonzero(scores.tasks["verdict"] <= REMEMBERED)
+            held = calibration.HeldOut(scores.matrix[places], scores.tasks["label"][places])
+            for place, truth, row in zip(
+                places, held.truths, held.probabilities(counts.temperature), strict=True
+            ):
                 if row.max() > row[truth]:
-                    suggested = counts.slots.names[row.argmax()]
-                    yield Suspect(float(row[truth]), ids[start + place], suggested, float(row.max()))
+                    yield Suspect(
+                        float(row[truth]), ids[start + place], scores.names[row.argmax()], float(row.max())
+                    )
 
     def threshold(self, goal: float) -> calibration.Threshold | None:
-        counts, lessons = self._learn()
-        sample = lessons[:_THRESHOLD_SAMPLE]
-        held, _ = calibration.hold_out(counts, sample)
-        return calibration.threshold_for(held, self.snapshot.temperature, goal, len(sample))
+        counts, lessons, _ = self._learn()
+        held, asked = calibration.hold_out(counts, lessons[:_THRESHOLD_SAMPLE])
+        return calibration.threshold_for(held, counts.temperature, goal, asked)
 
-    def _learn(self) -> tuple[Counts, list[Lesson]]:
-        counts, lessons = Counts(self.snapshot.recipe), self.lessons()
+    def _learn(self) -> tuple[Counts, list[Lesson], list[str]]:
+        """Return the counts, and the lessons with their ids, in a random order that keeps copies together."""
+        counts, lessons, ids = Counts(self.snapshot.recipe), self.lessons(), list(self.examples)
         counts.learn(lessons)
-        return counts, lessons
+        counts.temperature = self.snapshot.temperature
+        some = (lessons[start : start + _ROWS_AT_ONCE] for start in range(0, len(lessons) + 1, _ROWS_AT_ONCE))
+        order = (
+            np.concatenate([counts.fingerprints([one.text for one in part]) for part in some])
+            .argsort()
+            .tolist()
+        )
+        return counts, [lessons[at] for at in order], [ids[at] for at in order]
 
 
 def shuffled(examples: Iterable[tuple[str, Example]]) -> dict[str, Example]:
@@ -66,6 +78,6 @@ def shuffled(examples: Iterable[tuple[str, Example]]) -> dict[str, Example]:
 
 def lessons_of(examples: Mapping[str, Example], labels: Mapping[str, Label]) -> list[Lesson]:
     return [
-        example.lesson(name, labels.get(example.label) or Label(example.label, example.label))
+        example.lesson(name, labels.get(example.label) or Label(example.label, example.shown_label))
         for name, example in examples.items()
     ]

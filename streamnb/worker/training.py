@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from streamnb.errors import InvalidInputError
 from streamnb.fields import ROW_PREFIX
@@ -25,9 +25,18 @@ class _Row(NamedTuple):
 
 def train(
     learner: Learner, examples: Iterable[tuple[int, Feedback]]
-) -> Iterator[tuple[int, Outcome | InvalidInputError]]:
+) -> Iterator[tuple[int, Outcome | Literal["forgotten"] | InvalidInputError]]:
     """Learn one file's examples, given with their line numbers. Yield what became of each, once stored."""
     rows = _named(examples)
+    learner.replica.sync()
+    if most := learner.replica.counts.recipe.max_examples:
+        # Learning the earlier rows would only push out the later ones, each time the file is learned.
+        last: deque[_Row] = deque()
+        for row in rows:
+            last.append(row)
+            if len(last) > most:
+                yield last.popleft().line, "forgotten"
+        rows = iter(last)
     waiting: deque[_Row] = deque()
     while True:
         waiting.extend(islice(rows, _MOST_ROWS - len(waiting)))

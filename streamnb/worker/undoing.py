@@ -3,6 +3,7 @@
 import time
 from typing import NamedTuple
 
+from streamnb.model.labels import LabelRules
 from streamnb.schemas import Feedback
 from streamnb.store import streams
 from streamnb.store.commands import entry_order
@@ -10,6 +11,7 @@ from streamnb.store.connection import Connection
 from streamnb.store.examples import scan_examples
 from streamnb.store.keys import Keys
 from streamnb.store.replica import Replica
+from streamnb.store.snapshot import read_snapshot
 from streamnb.worker.learner import Learner
 
 _PAUSE = 0.005
@@ -29,14 +31,13 @@ def undo_labels(connection: Connection, model: str, by: str, since: int, *, dry_
     keys, learner = Keys(model), Learner(connection, Replica(connection, model))
     if not dry_run:
         _learn_all_sent(connection, keys, learner)  # Their latest labels may still be waiting.
-    learner.replica.sync()
-    names = {key: label.name for key, label in learner.replica.counts.labels.items()}
+    allowed = LabelRules(connection.perform(read_snapshot(model)).recipe).allowed
     undone = {}
     for name, example in scan_examples(connection, keys):
-        kept = example.without(by, since)
-        if len(kept) <= len(example.earlier):
-            restored = names.get(kept[-1].label, kept[-1].label) if kept else None
-            undone[name] = Undone(name, names.get(example.label, example.label), restored, example.text)
+        if (kept := example.without(by, since, allowed)) is not None:
+            undone[name] = Undone(
+                name, example.shown_label, kept[-1].shown_label if kept else None, example.text
+            )
     if not dry_run:
         entries = [Feedback(id=name, by=by, undo=since).to_fields() for name in undone]
         for start in range(0, len(entries), _ENTRIES_PER_WRITE):

@@ -95,7 +95,7 @@ def test_a_goal_sets_the_threshold(desk, cli):
 def test_tune_applies_only_a_gain(desk, cli):
     desk.learn(CLEAN)
     version = desk.client.classify("refund").version
-    assert "100.0% before, 100.0% after. No gain" in cli("tune").stdout
+    assert "100.0% before, 100.0% after. No sure gain" in cli("tune").stdout
     assert desk.client.classify("refund").version == version
 
     cli("recipe", "--set", 'bias={"parcel": 50}')
@@ -104,3 +104,22 @@ def test_tune_applies_only_a_gain(desk, cli):
     assert cli("tune", "--json").records[0]["applied"] is True
     assert desk.client.classify("refund it").label == "refund"
     assert cli("retrain").stdout == "Rebuilt `desk` from 60 examples.\n"
+
+
+def test_review_finds_one_of_many_labels(desk, cli):
+    desk.init(audit_share=1)
+    desk.learn((f"text {n}", f"label_{n:02}") for n in range(77))
+    desk.send("hello")
+    desk.drain()
+    ran = cli("review", "--json", stdin="/label 76\nu/el_7\n3q")
+    assert [record.get("label") for record in ran.records] == ["label_76", None, "label_72"]
+    assert "find one of 77 labels" in ran.stderr
+
+
+def test_a_new_limit_forgets_nothing_without_consent(desk, cli):
+    desk.learn(CLEAN)
+    assert "a unit" in cli("recipe", "--set", "max_age=90", status=1).stderr
+    assert "forget 50 examples" in cli("recipe", "--set", "max_examples=10", status=1).stderr
+    assert len(desk.ledger()) == 60
+    cli("recipe", "--set", "max_examples=10", "--yes")
+    assert len(desk.ledger()) == 10

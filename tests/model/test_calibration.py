@@ -21,7 +21,7 @@ def test_leaving_one_out_equals_never_having_learned_it():
     counts, lessons = learned(examples, scale_alpha=False)
     before = counts.raw_scores([examples[0][0]]).matrix
 
-    scores = counts.leave_one_out(lessons)
+    scores = counts.leave_out(lessons)
 
     for place in (7, 39):
         others, _ = learned(examples[:place] + examples[place + 1 :], scale_alpha=False)
@@ -42,6 +42,17 @@ def test_an_overconfident_recipe_is_tempered_without_being_asked():
 
     assert overconfidence(calibrate=False) > 0.15
     assert abs(overconfidence()) < 0.04
+
+
+def test_copies_of_a_text_do_not_vouch_for_each_other():
+    examples = noisy_examples(400)
+    once, twice = (
+        learned(examples, alpha=8),
+        learned(examples + [(text.upper(), label) for text, label in examples]),
+    )
+    assert calibration.fit_temperature(*twice) == pytest.approx(calibration.fit_temperature(*once), rel=0.02)
+    # And if only one copy is at hand, it is not used.
+    assert calibration.hold_out(twice[0], twice[1][:400])[1] == 0
 
 
 def test_a_few_easy_examples_do_not_make_it_certain():

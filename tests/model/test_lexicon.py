@@ -23,12 +23,22 @@ def sentiment():
                 "👍",
                 "❤️",
                 "not bad",
+                "What a great service",
+                "Would definitely recommend",
+                "No that's perfect",
+                "I can't thank you enough!",
+                "I really like the new design",
                 "How lovely!",
                 "can’t wait",
             ],
             "negative": [
                 *(
                     "This is terrible",
+                    "I have not yet received my refund",
+                    "You charged my card twice",
+                    "What a mess",
+                    "I don't think this is a good product",
+                    "The food was nice but the service was awful",
                     "not good",
                     "It isn’t great",
                     "isnt helpful at all",
@@ -45,7 +55,17 @@ def sentiment():
                 *("Nice box, but awful and broken inside", "thanks for nothing"),
             ],
             "neutral": [
-                *("Where is my order", "Can you help me please?", "I would like to cancel my plan", "ok"),
+                *(
+                    "Where is my order",
+                    "Hi, could you please send me the best price, thanks",
+                    "I'd love to upgrade my plan",
+                    "It would be great if you could send the invoice",
+                    "Do you have a money back guarantee?",
+                    "No thanks, that's all",
+                    "Can you help me please?",
+                    "I would like to cancel my plan",
+                    "ok",
+                ),
                 *(
                     "What is the best way to pay?",
                     "can I get a free upgrade",
@@ -101,4 +121,4 @@ def test_every_entry_is_spelled_as_the_tokeniser_would():
 
 def test_the_lexicon_is_the_one_that_stored_models_were_counted_with():
     # If this fails, raise FEATURES_VERSION and migrate: retraction needs the same mood for ever.
-    assert hashlib.sha256(repr(sorted(entries().items())).encode()).hexdigest()[:16] == "30194955ee75471e"
+    assert hashlib.sha256(repr(sorted(entries().items())).encode()).hexdigest()[:16] == "a0d3b059802e43de"

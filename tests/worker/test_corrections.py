@@ -7,6 +7,7 @@ import pytest
 
 from streamnb.config import recipe_for
 from streamnb.store.connection import Connection
+from streamnb.worker.rebuild import change_recipe
 from streamnb.worker.undoing import undo_labels
 from tests.rig import MODEL, expected_counts, noisy_examples
 
@@ -171,3 +172,37 @@ def test_max_age_forgets_with_no_new_feedback(rig, monkeypatch):
 
     assert rig.counts() == expected_counts([("fresh", "b", 1)])
     assert rig.redis.zcard(rig.key("ages")) == 1
+
+
+def test_agreeing_with_an_old_example_does_not_hold_up_forgetting(rig, monkeypatch):
+    rig.init(max_age="1h")
+    now = time.time()
+    for name in "abc":
+        rig.feedback(id=name, text=name, label="x", by="first")
+    rig.redis.xadd(
+        rig.key("feedback"), {"id": "a", "label": "x", "by": "second"}, id=f"{int(now + 3000)}000-0"
+    )
+    rig.drain()
+    monkeypatch.setattr("streamnb.worker.forgetting.time", type("Clock", (), {"time": lambda: now + 4000}))
+    rig.drain()
+    assert rig.ledger() == {}
+
+
+def test_a_file_longer_than_max_examples_can_be_learned_twice(rig):
+    rig.init(max_examples=4)
+    rows = [(f"row {n}", "a") for n in range(6)]
+    assert (rig.learn(rows), rig.learn(rows)[2:]) == (["forgotten"] * 2 + ["learned"] * 4, ["unchanged"] * 4)
+
+
+def test_undo_restores_the_last_verdict_as_it_was_spelled_unless_it_is_no_longer_allowed(rig, undo):
+    rig.init()
+    for n in range(12):
+        rig.feedback(id="x", text="hi", label=f"Label {n}", by="lead")
+    rig.feedback(id="x", label="other", by="trainee")
+    assert (undo("trainee"), rig.column("receipts", "label")[-1]) == ({"x": "Label 11"}, "Label 11")
+
+    rig.feedback(id="x", label="other", by="trainee")
+    rig.drain()
+    with closing(Connection(rig.url)) as connection:
+        change_recipe(connection, MODEL, {"labels": "other,sales"})
+    assert (undo("trainee"), rig.ledger(), rig.read("errors")) == ({"x": None}, {}, [])

@@ -1,5 +1,6 @@
 """Retraining, tuning and changing a recipe."""
 
+import random
 from contextlib import closing
 
 import pytest
@@ -8,6 +9,8 @@ from sklearn.metrics import f1_score
 from streamnb import NaiveBayes, Recipe
 from streamnb.errors import ConfigError, InvalidInputError, StoreError
 from streamnb.model import tuning
+from streamnb.model.labels import Label
+from streamnb.model.lessons import Lesson
 from streamnb.store import commit
 from streamnb.store.connection import Connection
 from streamnb.worker.rebuild import Rebuild, apply_tuning, change_recipe
@@ -112,12 +115,17 @@ def test_factors_are_stored_so_that_retraction_stays_exact(rig, connection):
     # When examples are confirmed, relabelled and retrained, the counts are still the ledger's sum
     confirmed, relabelled, *_ = factors
     rig.feedback(id=confirmed, label=rig.ledger()[confirmed]["label"], by="qa")
-    rig.feedback(id=relabelled, label="other")
+    rig.feedback(id=relabelled, label="other", by="other person")
     rig.drain()
     counts = rig.counts()
     retrain(connection)
     assert rig.counts() == counts == sum_of_ledger(rig)
     assert rig.ledger()[confirmed].get("factor", 256) == factors[confirmed]
+
+    # And undoing the relabel brings its factor back
+    rig.feedback(id=relabelled, by="other person", undo=0)
+    rig.drain()
+    assert rig.ledger()[relabelled].get("factor", 256) == factors[relabelled]
 
     # And retracting everything leaves nothing
     for name in factors:
@@ -153,3 +161,13 @@ def test_too_few_examples_cannot_be_tuned(rig, connection):
     rig.teach()
     with pytest.raises(InvalidInputError, match="50 examples"):
         tuning.tune(Recipe(), Study(connection, MODEL).lessons())
+
+
+def test_noise_is_seldom_taken_for_a_gain():
+    def gains(seed):
+        chance = random.Random(seed)
+        labels = [Label(name, name) for name in "ab"]
+        lessons = [Lesson(text, chance.choice(labels), 1) for text, _ in noisy_examples(80)]
+        return tuning.tune(Recipe(), lessons).is_gain
+
+    assert sum(map(gains, range(10))) <= 1

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from streamnb import Alert, Reviewer
+from streamnb.errors import InvalidInputError
 from streamnb.model.metrics import wilson
 from tests.rig import MODEL, noisy_examples
 
@@ -114,6 +115,14 @@ def test_undoing_an_audit_label_restores_the_earlier_one(rig, reviewer):
     )
 
 
+def test_a_label_that_the_model_would_refuse_is_refused_at_once(rig, reviewer):
+    rig.init(labels=("a", "b"), audit_share=1)
+    rig.send("hello")
+    rig.drain()
+    with pytest.raises(InvalidInputError, match="no label 'c'"):
+        reviewer.label(reviewer.take("audit"), "c")
+
+
 def test_a_label_swap_raises_one_alert(rig, reviewer):
     rig.init(audit_share=1, remember=False)
     rig.learn([(f"{word} {n}", word) for n in range(300) for word in ("refund", "parcel")])
@@ -126,13 +135,8 @@ def test_a_label_swap_raises_one_alert(rig, reviewer):
         rig.drain()
 
     _, alert = next(rig.client.follow(Alert, after="0"))
-    assert (rig.length("alerts"), alert.kind, alert.signal, alert.before, alert.now) == (
-        1,
-        "drift",
-        "accuracy",
-        1,
-        0,
-    )
+    assert (rig.length("alerts"), alert.kind, alert.signal) == (1, "drift", "accuracy")
+    assert alert.before > alert.now + 0.5
 
 
 def test_a_shift_in_what_is_served_raises_one_alert_across_workers(real_rig):
