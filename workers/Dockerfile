@@ -10,8 +10,8 @@ USER 10001
 WORKDIR /home/streamnb
 COPY workers/worker.py ./
 
-# The demo runs every kernel once, so that containers start without compiling.
+# These run the kernels once, so that containers start without compiling.
 ENV NUMBA_CACHE_DIR=/home/streamnb/kernels
-RUN streamnb demo > /dev/null
+RUN streamnb demo > /dev/null && streamnb classify hello > /dev/null
 
 CMD ["python", "worker.py"]

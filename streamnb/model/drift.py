@@ -14,7 +14,7 @@ WATCHED_LABELS = 1_000
 _FEWEST_LABELS = 30
 _ABOUT_THE_SAME_TIME = 600_000
 _STRETCHES = (20, 40, 70, 100, 140, 200, 300)
-_ENOUGH_EVIDENCE = 9.5
+_ENOUGH_EVIDENCE = 5
 
 _BLOCK = 500
 _MOST_ANSWERS = 10 * _BLOCK
@@ -56,7 +56,8 @@ def find_fall(audited: Sequence[Scored]) -> Drift | None:
         outcomes = "".join("1" if row.served == row.true else "0" for row in timeline)
         for old, new in ((outcomes[:-count], outcomes[-count:]) for count in _STRETCHES):
             if len(old) >= _FEWEST_LABELS and _accuracy(new) < _accuracy(old):
-                falls.append((_evidence(old, new), old, new))
+                # A short stretch has more chances to look bad by luck, so it needs more evidence.
+                falls.append((_evidence(old, new) - math.log(WATCHED_LABELS / len(new)), old, new))
     evidence, old, new = max(falls)
     if evidence < _ENOUGH_EVIDENCE:
         return None
