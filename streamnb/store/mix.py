@@ -12,7 +12,7 @@ from streamnb.store.keys import Keys
 from streamnb.store.served import read_record, record_position
 
 _RECORDS_PER_READ = 50
-_MOST_READS, _MOST_ANSWERS = 40, 20_000
+_MOST_READS, _MOST_ANSWERS = 40, 10_000
 
 
 def watch_mix(connection: Connection, keys: Keys, recipe: Recipe, examples: int, version: int) -> None:

@@ -86,7 +86,7 @@ class Worker:
             answered = answer(batch.entries, self._replica.counts, self._replica.version)
             inbox.commit(batch, answered.answers)
             self.journal.answered(answered.answers)
-            self._nominator.add(answered)
+            self._try(lambda: self._nominator.add(answered, self._recipe))
 
     def _serve(self, inbox: Inbox, stop: threading.Event, drain: bool) -> None:
         self._take_over(inbox, own=True)
@@ -99,7 +99,7 @@ class Worker:
             if not (stop.is_set() or (drain and batch.status.is_drained)):
                 self._go_on(inbox, batch, drain)
         inbox.leave()
-        self._try(self._nominate)
+        self._try(self._nominator.offer)
         self._try(self._keep_house)
 
     def _go_on(self, inbox: Inbox, batch: Batch, drain: bool) -> None:
@@ -114,7 +114,7 @@ class Worker:
             stalled = not self._try(self.learner.step)
             self._next_lesson = time.monotonic() + _BACKLOG_TURN
         if self._nominator.is_due:
-            self._try(self._nominate)
+            self._try(self._nominator.offer)
         if inbox.reads_under_way:
             return
         if takeover_due:
@@ -124,9 +124,6 @@ class Worker:
         elif stalled or not status.has_feedback:
             self._wait(inbox, status, briefly=stalled or drain or self._nominator.is_holding)
         inbox.read()
-
-    def _nominate(self) -> None:
-        self._nominator.offer(self._recipe)
 
     def _keep_house(self) -> None:
         """Forget what has expired, and watch the mix of served labels."""
