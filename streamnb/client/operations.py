@@ -1,7 +1,6 @@
 """What the clients do, written once as plans that either of them can perform."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from typing import TypeVar
 
 from streamnb.config import Recipe, recipe_for
@@ -20,7 +19,6 @@ TIMEOUT = 30.0
 """Long enough for a worker that is starting for the first time, or taking over from a dead one."""
 
 STREAM_OF = {Result: "results", Receipt: "receipts", Metrics: "metrics", Rejection: "errors", Alert: "alerts"}
-_ENTRIES_PER_WRITE = 1_000
 
 
 class Operations:
@@ -93,11 +91,8 @@ class Operations:
 
     def _append(self, source: str, items: Sequence[Message | Feedback], id_prefix: str) -> Plan[list[Ticket]]:
         yield from self.require_model()
-        stream, answers = self._keys.stream(source), self._keys.answers_to(source)
-        tickets: list[Ticket] = []
-        remaining = iter(items)
-        while some := list(islice(remaining, _ENTRIES_PER_WRITE)):
-            after, entries = yield from streams.append(stream, answers, (item.to_fields() for item in some))
-            for item, entry in zip(some, entries, strict=True):
-                tickets.append(Ticket(id=item.id or id_prefix + entry, entry=entry, after=after))
-        return tickets
+        added = yield from streams.append(self._keys, source, (item.to_fields() for item in items))
+        return [
+            Ticket(id=item.id or id_prefix + entry, entry=entry, after=after)
+            for item, (entry, after) in zip(items, added, strict=True)
+        ]

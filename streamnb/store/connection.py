@@ -71,6 +71,13 @@ class Connection:
             outcome: T = done.value
             return outcome
 
+    def scan_hash(self, key: str, count: int) -> Iterator[list[bytes]]:
+        """Yield a hash in pages of names and values. Each page is read only when it is asked for."""
+        cursor = None
+        while cursor != b"0":
+            [(cursor, page)] = self.run(("HSCAN", key, cursor or 0, "COUNT", count))
+            yield page
+
     def close(self) -> None:
         self._pool.disconnect()
 

@@ -16,12 +16,8 @@ _ROWS_PER_READ = 500
 
 def scan_examples(connection: Connection, keys: Keys) -> Iterator[tuple[str, Example]]:
     """Yield every example. One may come twice, and one that changes meanwhile may come either way."""
-    cursor = b"0"
-    while True:
-        [(cursor, page)] = connection.run(("HSCAN", keys.ledger, cursor, "COUNT", _ROWS_PER_READ))
+    for page in connection.scan_hash(keys.ledger, _ROWS_PER_READ):
         yield from ((raw_id.decode(), EXAMPLE.decode(row)) for raw_id, row in to_dict(page).items())
-        if int(cursor) == 0:
-            return
 
 
 def get_examples(

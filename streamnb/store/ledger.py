@@ -5,6 +5,7 @@ commit checks the head.
 """
 
 import random
+import time
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -23,6 +24,7 @@ from streamnb.store.status import Status
 T = TypeVar("T")
 
 _LEASE_MS = 2_000
+_PAUSE = 0.002
 _SAMPLE_STEP = 100
 _queue = msgspec.json.Decoder(list[Waiting])
 _progress = msgspec.json.Decoder(Progress)
@@ -54,6 +56,12 @@ class Ledger:
             return None
         finally:
             self._connection.run(script("release", [self._keys.lease], self._token))
+
+    def await_turn(self, work: Callable[[], T]) -> T:
+        """As `in_turn`, but try until the work is done. It may not return None."""
+        while (outcome := self.in_turn(work)) is None:
+            time.sleep(_PAUSE)
+        return outcome
 
     def progress(self) -> tuple[str, Progress]:
         """Return the head, and the progress at that head."""

@@ -60,16 +60,12 @@ class Replica:
                 raise damaged(f"the counts of {key!r} do not add up")
 
     def _scan(self, label: Label, key: str, part: str) -> None:
-        cursor = b"0"
-        while True:
-            [(cursor, page)] = self._connection.run(("HSCAN", key, cursor, "COUNT", _FIELDS_PER_SCAN))
+        for page in self._connection.scan_hash(key, _FIELDS_PER_SCAN):
             flat: Sequence[str] = list(map(bytes.decode, page))
             label = self.counts.labels.get(label.key, label)
             self.counts.restore(label, self.counts.size(label.key).examples, **{part: flat})
             # Replaying after every page keeps up with a learner that would outrun the log's length.
             self._replay()
-            if int(cursor) == 0:
-                return
 
     def _replay(self) -> None:
         for change, position in changes_since(self._connection, self._keys, self.head, self.position):

@@ -52,9 +52,8 @@ class ReviewQueues:
     def put_back(self, queue: Queue, message_id: str, priority: float) -> None:
         self._connection.run(("ZADD", self._keys.review(queue), repr(priority), message_id))
 
-    def drawn_for_audit(self, ids: Sequence[str]) -> set[str]:
-        [times] = self._connection.run(("ZMSCORE", self._keys.review("drawn"), *ids)) if ids else [[]]
-        return {message_id for message_id, drawn in zip(ids, times, strict=True) if drawn is not None}
+    def was_drawn_for_audit(self, message_id: str) -> bool:
+        return self._connection.run(("ZSCORE", self._keys.review("drawn"), message_id))[0] is not None
 
 
 def _now() -> int:

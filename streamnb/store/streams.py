@@ -1,7 +1,8 @@
 """A user's side of the streams: adding entries, following them and waiting for answers."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
@@ -10,7 +11,7 @@ from streamnb.errors import NoAnswerError
 from streamnb.store.commands import Command, Plan, entry_order, flatten, to_text_dict
 from streamnb.store.keys import Keys
 
-_ENTRIES_PER_READ = 1_000
+_ENTRIES_PER_READ = _ENTRIES_PER_WRITE = 1_000
 
 
 class Entry(NamedTuple):
@@ -20,11 +21,16 @@ class Entry(NamedTuple):
     fields: dict[str, str]
 
 
-def append(stream: str, answers: str, entries: Iterable[Mapping[str, str]]) -> Plan[tuple[str, list[str]]]:
-    """Return a position in the stream of answers that lies before theirs, and the entries' ids."""
-    writes: list[Command] = [("XADD", stream, "*", *flatten(fields)) for fields in entries]
-    last, *added = yield [("XREVRANGE", answers, "+", "-", "COUNT", 1), *writes]
-    return last[0][0].decode() if last else "0-0", [entry.decode() for entry in added]
+def append(keys: Keys, source: str, entries: Iterable[Mapping[str, str]]) -> Plan[list[tuple[str, str]]]:
+    """Add to `messages` or `feedback`. Return each entry's id, and a position that lies before its answer."""
+    stream, remaining = keys.stream(source), iter(entries)
+    added: list[tuple[str, str]] = []
+    while some := list(islice(remaining, _ENTRIES_PER_WRITE)):
+        writes: list[Command] = [("XADD", stream, "*", *flatten(fields)) for fields in some]
+        last, *ids = yield [("XREVRANGE", keys.answers_to(source), "+", "-", "COUNT", 1), *writes]
+        after = last[0][0].decode() if last else "0-0"
+        added += ((entry.decode(), after) for entry in ids)
+    return added
 
 
 def latest(stream: str, count: int = 1) -> Plan[list[Entry]]:
@@ -59,22 +65,19 @@ def await_answers(
     # Errors have ids of their own, but none that matters is older than the answer at `after`.
     positions = {keys.answers_to(source): after, keys.errors: f"{max(0, entry_order(after)[0] - 1)}-0"}
     missing, answers = set(entries), {}
-    remaining = _countdown(timeout)
+    deadline = time.monotonic() + timeout
     while missing:
-        batch = yield from read_on(positions, max(1, int(min(block_ms, remaining() * 1000))))
+        batch = yield from read_on(
+            positions, max(1, int(min(block_ms, (deadline - time.monotonic()) * 1000)))
+        )
         for answer in batch:
             entry = answer.fields.get("entry") or answer.fields.get("id")
             if entry in missing and answer.fields.get("stream", source) == source:
                 missing.remove(entry)
                 answers[entry] = answer
-        if missing and remaining() <= 0 and len(batch) < _ENTRIES_PER_READ:
+        if missing and time.monotonic() >= deadline and len(batch) < _ENTRIES_PER_READ:
             raise NoAnswerError(
                 f"No answer came in {timeout:g} s. The entry stays queued: "
                 f"check that `streamnb worker --model {Keys.model_of(keys.prefix)}` is running."
             )
     return [answers[entry] for entry in entries]
-
-
-def _countdown(seconds: float) -> Callable[[], float]:
-    deadline = time.monotonic() + seconds
-    return lambda: deadline - time.monotonic()

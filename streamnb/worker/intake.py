@@ -61,7 +61,7 @@ class Intake:
         self._queues = {example_id: deque(queue) for example_id, queue in stored.items()}
         message_ids = [example_id for example_id in ids if not example_id.startswith(RESERVED_PREFIXES)]
         self._messages = find_served(connection, Keys(replica.model), message_ids)
-        self._drawn = ReviewQueues(connection, Keys(replica.model)).drawn_for_audit(list(self._messages))
+        self._review_queues = ReviewQueues(connection, Keys(replica.model))
         self._backlog = backlog
         if self._messages:
             backlog.look(self._status)
@@ -111,7 +111,7 @@ class Intake:
     def _apply(self, example_id: str, waiting: Waiting, feedback: Feedback) -> None:
         at = entry_order(waiting.entry)[0]
         message = as_of(self._messages.get(example_id, ()), at)
-        is_audit = feedback.sample == "audit" and example_id in self._drawn
+        is_audit = feedback.sample == "audit" and self._review_queues.was_drawn_for_audit(example_id)
         try:
             effect = self.draft.apply(example_id, feedback, Occasion(at, waiting.order, message, is_audit))
         except InvalidInputError as error:

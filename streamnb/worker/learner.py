@@ -23,7 +23,7 @@ _FEWEST_ENTRIES, _MOST_ENTRIES = 32, 500
 
 
 class Learner:
-    """Each public step takes a turn, and does nothing if it is another learner's."""
+    """`step` and `forget` each take a turn, and do nothing if it is another learner's."""
 
     def __init__(self, connection: Connection, replica: Replica) -> None:
         self.replica = replica
@@ -46,9 +46,9 @@ class Learner:
 
         return bool(self.ledger.in_turn(commit_nothing_else))
 
-    def calibrate(self) -> bool:
-        """Fit the temperature if any example has changed since the last fit. Return whether it had a turn."""
-        return self.ledger.in_turn(lambda: self._calibrate(self.begin(), force=True)) is not None
+    def calibrate(self) -> None:
+        """Wait for a turn, and fit the temperature if any example has changed since the last fit."""
+        self.ledger.await_turn(lambda: self._calibrate(self.begin(), force=True))
 
     def begin(self) -> Progress:
         """Bring the replica to the stored head, and return the progress there."""

@@ -1,8 +1,8 @@
 """Changes a stored model's recipe, rebuilding its counts from the ledger while workers go on answering."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -27,8 +27,6 @@ from streamnb.worker.study import Study, lessons_of
 
 Report = Callable[[int, int], None]
 """Is told how much of how much is done."""
-
-_PAUSE = 0.002
 
 
 def change_recipe(
@@ -88,13 +86,11 @@ class Rebuild:
                 self._write(some)
                 report(len(self._held), len(examples))
             if counts.recipe.calibrate:
-                sample = lessons_of(examples, self._labels)[: calibration.SAMPLE]
+                sample = lessons_of(dict(islice(examples.items(), calibration.SAMPLE)), self._labels)
                 counts.temperature = calibration.fit_temperature(counts, sample)
-            ledger = Ledger(self._connection, self._keys)
             # Most of the catching up is done before the turn, so that feedback hardly waits.
             self._catch_up()
-            while not ledger.in_turn(self._swap_in):
-                time.sleep(_PAUSE)
+            Ledger(self._connection, self._keys).await_turn(self._swap_in)
         finally:
             self._shadow.discard()
         return len(self._held)

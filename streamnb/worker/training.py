@@ -49,8 +49,7 @@ def train(
             time.sleep(_PAUSE)
         for outcome in outcomes:
             yield waiting.popleft().line, outcome
-    while not learner.calibrate():
-        time.sleep(_PAUSE)
+    learner.calibrate()
 
 
 def _named(examples: Iterable[tuple[int, Feedback]]) -> Iterator[_Row]:

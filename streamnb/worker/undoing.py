@@ -15,7 +15,6 @@ from streamnb.store.snapshot import read_snapshot
 from streamnb.worker.learner import Learner
 
 _PAUSE = 0.005
-_ENTRIES_PER_WRITE = 1_000
 
 
 class Undone(NamedTuple):
@@ -40,10 +39,7 @@ def undo_labels(connection: Connection, model: str, by: str, since: int, *, dry_
             )
     if not dry_run:
         entries = [Feedback(id=name, by=by, undo=since).to_fields() for name in undone]
-        for start in range(0, len(entries), _ENTRIES_PER_WRITE):
-            connection.perform(
-                streams.append(keys.feedback, keys.receipts, entries[start : start + _ENTRIES_PER_WRITE])
-            )
+        connection.perform(streams.append(keys, "feedback", entries))
         _learn_all_sent(connection, keys, learner)
     return sorted(undone.values())
 
