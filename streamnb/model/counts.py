@@ -20,7 +20,7 @@ from streamnb.model.rules import Rules
 from streamnb.model.scores import Scores
 from streamnb.model.slots import Slots
 from streamnb.model.table import Records, Table, new_table, with_labels, with_room
-from streamnb.model.text import pack, slices, unpack
+from streamnb.model.text import pack, slices
 
 _NO_NUMBERS = np.zeros((1, 0))
 
@@ -54,7 +54,7 @@ class Counts:
         self.slots = Slots(list(fixed.values()))
         self.use(recipe)
         for label in fixed.values():
-            self._slot(label)
+            self.slot_for(label)
 
     def use(self, recipe: Recipe) -> None:
         """Score by another recipe, which may differ only in its smoothing, prior, bias and threshold."""
@@ -66,7 +66,7 @@ class Counts:
             self._biases[key] += math.log(share / sum(shares.values()))
         for key, slot in self.slots.by_key.items():
             self.model.counts.labels[slot]["bias"] = self._biases[key]
-        self._unsettle()
+        self.unsettle()
 
     @property
     def temperature(self) -> float:
@@ -130,7 +130,7 @@ class Counts:
         scores = Scores(tasks, np.empty((0, 0)), self.slots.names)
         # A label that lost its examples and gained others is spelled as those spell it.
         for label in {lesson.label.key: lesson.label for lesson in lessons}.values():
-            self._list_or_drop(label)
+            self.list_or_drop(label)
         return scores
 
     def fingerprints(self, texts: Sequence[str]) -> Keys:
@@ -165,49 +165,11 @@ class Counts:
         own_tasks["label"] = [self.slots.by_key[lesson.label.key] for lesson in lessons]
         return Scores(own_tasks, scores.matrix[scored_at], scores.names)
 
-    def counts_of(self, key: str, texts: Sequence[str]) -> list[str]:
-        """Return each feature of these prepared texts and then its count for a label, zero or not."""
-        texts, _ = self.reading.split(texts)
-        packed, reader, slot = pack(texts), self._scratch.reader_for(texts), self.slots.by_key.get(key, -1)
-        room = max(64, 4 << len(packed.codes).bit_length())
-        while True:
-            listed, out = np.zeros(room, np.uint64), np.empty(8 * room, np.uint32)
-            written = kernel.list_counts(self.model, reader, packed, slot, listed, out)
-            if written >= 0:
-                return unpack(out[:written]).split("\n")[:-1]
-            room *= 4
-
-    def notes_of(self, key: str, texts: Sequence[str]) -> list[str]:
-        """As `counts_of`, for the notes that these texts can have changed. A note is named by its key."""
-        keys = np.array(bayes.MOOD_KEYS * self.recipe.lexicon, np.uint64)
-        if self.recipe.remember:
-            keys = np.union1d(keys, self.fingerprints(texts))
-        counts = np.empty(len(keys), np.int64)
-        kernel.get_counts(self.model.notes, keys, slot := self.slots.by_key.get(key, -1), counts)
-        notes = [str(number) for pair in zip(keys.tolist(), counts.tolist(), strict=True) for number in pair]
-        return notes + self.gaussians.notes_of(slot, self.reading.split(texts)[1])
-
-    def restore(
-        self, label: Label, examples: int, counts: Sequence[str] = (), notes: Sequence[str] = ()
-    ) -> None:
-        """Overwrite a label's number of examples, and what `counts_of` and `notes_of` listed."""
-        slot, whole = self._slot(label), {}
-        for name, value in zip(notes[::2], notes[1::2], strict=True):
-            if name.startswith(gaussian.NOTE_PREFIX):
-                self.gaussians.restore(slot, name, value)
-            else:
-                whole[int(name)] = value
-        self._set(self._keys_of(counts[::2]), slot, counts[1::2], are_notes=False)
-        self._set(np.fromiter(whole, np.uint64), slot, list(whole.values()), are_notes=True)
-        self.model.counts.labels[slot]["examples"] = examples
-        self._unsettle()
-        self._list_or_drop(label)
-
     def _empty_model(self, recipe: Recipe) -> parts.Model:
         listed, settings = self.reading.listed, np.zeros(1, parts.SETTINGS)
         counts = new_table(rows=1024 << (len(listed) // 256).bit_length())
         if listed:
-            kernel.list_as_served(counts, self._keys_of(listed))
+            kernel.list_as_served(counts, self.keys_of(listed))
         settings["is_listed"] = bool(listed)
         settings["shortest_run"], settings["longest_run"] = (
             self.reading.shortest_run,
@@ -218,7 +180,7 @@ class Counts:
         keywords = Keywords(lists, self._scratch).table
         return parts.Model(counts, new_table(), new_table(), lexicon, keywords, settings)
 
-    def _keys_of(self, names: Sequence[str]) -> Keys:
+    def keys_of(self, names: Sequence[str]) -> Keys:
         keys = np.empty(len(names), np.uint64)
         kernel.hash_names(pack(names), self._scratch.powers, keys)
         return keys
@@ -229,7 +191,7 @@ class Counts:
             return tasks
         tasks[["label", "weight", "factor", "vote"]] = [
             (
-                self._slot(label),
+                self.slot_for(label),
                 weight,
                 factor,
                 weight * bayes.VOTES_PER_WEIGHT + is_feedback * (1 if weight > 0 else -1),
@@ -251,14 +213,12 @@ class Counts:
             own_numbers, own_matrix = (
                 whole if len(whole) == 1 else whole[some] for whole in (numbers, matrix)
             )
-            self._with_room(kernel.run_tasks, tasks[some], reader, pack(texts[some]), own_numbers, own_matrix)
+            self.run_with_room(
+                kernel.run_tasks, tasks[some], reader, pack(texts[some]), own_numbers, own_matrix
+            )
         return Scores(tasks, matrix, self.slots.names)
 
-    def _set(self, keys: Keys, slot: int, counts: Sequence[str], *, are_notes: bool) -> None:
-        values = np.fromiter(map(int, counts), np.int64, len(keys))
-        self._with_room(kernel.set_counts, keys, are_notes, slot, values)
-
-    def _with_room(self, work: Callable[..., int], items: Records, *others: object) -> None:
+    def run_with_room(self, work: Callable[..., int], items: Records, *others: object) -> None:
         done = 0
         while (done := work(self.model, items, *others, done)) < len(items):
             self._change_tables(with_room)
@@ -269,20 +229,20 @@ class Counts:
         }
         self.model = self.model._replace(**tables)  # type: ignore[arg-type]
 
-    def _unsettle(self) -> None:
+    def unsettle(self) -> None:
         self.model.counts.state["settled"] = False
 
-    def _slot(self, label: Label) -> int:
+    def slot_for(self, label: Label) -> int:
         slots = self.slots.by_key
         if label.key not in slots:
             slot = self.slots.add(label)
             self._change_tables(lambda table: with_labels(table, len(self.slots)))
             self.model.counts.labels["rank"][[slots[key] for key in sorted(slots)]] = range(len(slots))
             self.model.counts.labels["bias"][slot] = self._biases[label.key]
-            self._unsettle()
+            self.unsettle()
         return slots[label.key]
 
-    def _list_or_drop(self, label: Label) -> None:
+    def list_or_drop(self, label: Label) -> None:
         if not any(self.size(label.key)):
             self.slots.free(label)
             self.labels.pop(label.key, None)

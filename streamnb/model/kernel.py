@@ -8,30 +8,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.model.alphabet import Codes
 from streamnb.model.bayes import learn, mood_key, score
 from streamnb.model.features import (
-    LONGEST_NAME,
-    NEWLINE,
     Keys,
     Reader,
-    add_to_set,
     key_of_name,
     read_features,
-    write_name,
 )
 from streamnb.model.jit import kernel, step
 from streamnb.model.keywords import lists_found
-from streamnb.model.likelihood import can_change, change_count, weigh_features
+from streamnb.model.likelihood import can_change, weigh_features
 from streamnb.model.mood import UNREADABLE, read_mood
 from streamnb.model.parts import Model
-from streamnb.model.table import Records, Table, add_count, count_of, find_row, has_room
+from streamnb.model.table import Records, Table, find_row, has_room
 from streamnb.model.text import Packed
 
 Matrix = NDArray[np.float64]
-
-_ZERO = ord("0")
-_LONGEST_COUNT = 22
 
 
 @kernel
@@ -41,7 +33,7 @@ def run_tasks(
     """Do each text's task in turn. Each matrix has a row per text, or one that they all reuse."""
     for index in range(start, len(tasks)):
         task = tasks[index]
-        keys = reader.keys[: _read(model, reader, texts, index)]
+        keys = reader.keys[: read_text(model, reader, texts, index)]
         _take_notes(model, reader, task)
         if task["weight"] and not (can_change(model, keys) & has_room(model.notes, reader.seen[:2])):
             return index
@@ -67,49 +59,9 @@ def weigh_each_feature(model: Model, reader: Reader, weights: Matrix) -> None:
 
 
 @kernel
-def list_counts(model: Model, reader: Reader, texts: Packed, label: int, listed: Keys, out: Codes) -> int:
-    """Write a line with the name, and one with the count, for each distinct feature of the texts.
-
-    Return the length written, or -1 if `out` or the empty set `listed` is too small.
-    """
-    written = distinct = 0
-    for index in range(len(texts.bounds) - 1):
-        for feature in range(_read(model, reader, texts, index)):
-            if written + LONGEST_NAME + _LONGEST_COUNT > len(out) or 2 * distinct > len(listed):
-                return -1
-            if add_to_set(listed, len(listed), reader.keys[feature]):
-                distinct += 1
-                written = write_name(reader, feature, out, written)
-                written = _write_count(count_of(model.counts, reader.keys[feature], label), out, written)
-    return written
-
-
-@kernel
 def hash_names(names: Packed, powers: Keys, keys: Keys) -> None:
     for index in range(len(keys)):
         keys[index] = key_of_name(names.codes[names.bounds[index] : names.bounds[index + 1]], powers)
-
-
-@kernel
-def get_counts(table: Table, keys: Keys, label: int, counts: NDArray[np.int64]) -> None:
-    for index in range(len(keys)):
-        counts[index] = count_of(table, keys[index], label)
-
-
-@kernel
-def set_counts(
-    model: Model, keys: Keys, are_notes: bool, label: int, counts: NDArray[np.int64], start: int
-) -> int:
-    """Give features or notes these counts, whatever they had."""
-    for index in range(start, len(keys)):
-        key, one = keys[index], keys[index : index + 1]
-        if not (has_room(model.notes, one) if are_notes else can_change(model, one)):
-            return index
-        if are_notes:
-            add_count(model.notes, key, label, counts[index] - count_of(model.notes, key, label))
-        else:
-            change_count(model, key, label, counts[index] - count_of(model.counts, key, label))
-    return len(keys)
 
 
 @kernel
@@ -122,7 +74,7 @@ def list_as_served(counts: Table, keys: Keys) -> None:
 
 
 @step
-def _read(model: Model, reader: Reader, texts: Packed, index: int) -> int:
+def read_text(model: Model, reader: Reader, texts: Packed, index: int) -> int:
     text = texts.codes[texts.bounds[index] : texts.bounds[index + 1]]
     return read_features(reader, text, model.settings[0])
 
@@ -135,14 +87,3 @@ def _take_notes(model: Model, reader: Reader, task: Any) -> None:
     if len(model.keywords):
         task["keyword_lists"] = lists_found(reader, model.keywords)
     reader.seen[0], reader.seen[1] = task["fingerprint"], mood_key(task["mood"])
-
-
-@step
-def _write_count(count: int, out: Codes, at: int) -> int:
-    end, rest = at + 1, count
-    while rest >= 10:
-        end, rest = end + 1, rest // 10
-    for digit in range(end - 1, at - 1, -1):
-        out[digit], count = _ZERO + count % 10, count // 10
-    out[end] = NEWLINE
-    return end + 1

@@ -13,6 +13,7 @@ from streamnb.model.explanation import predict
 from streamnb.model.inputs import Input, to_columns
 from streamnb.model.labels import Label
 from streamnb.model.lessons import Lesson
+from streamnb.model.listing import counts_of
 from streamnb.model.sample import Sample
 from streamnb.model.scores import Scores
 from streamnb.schemas import Prediction
@@ -137,7 +138,7 @@ class NaiveBayes:
         ['not', 'ok', '<s> not', 'not ok', 'ok </s>', '[ not]', '[not ]', '[ ok ]']
         """
         with self._lock:
-            return self._counts.counts_of("", self._counts.prepare([text]))[::2]
+            return counts_of(self._counts, "", self._counts.prepare([text]))[::2]
 
     def _lessons(self, items: list[Input], spellings: list[str], weight: int) -> list[Lesson]:
         texts, values, _ = to_columns(items)

@@ -11,6 +11,7 @@ from streamnb.config import Recipe
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
 from streamnb.model.lessons import Lesson
+from streamnb.model.listing import counts_of
 
 Numbers = NDArray[np.float64]
 
@@ -60,7 +61,7 @@ def tally(recipe: Recipe, lessons: Sequence[Lesson]) -> Tally:
     for place, label in enumerate(labels):
         own: dict[str, str] = {}
         for start in range(0, len(texts[label.key]), _TEXTS_AT_ONCE):
-            listed = counts.counts_of(label.key, texts[label.key][start : start + _TEXTS_AT_ONCE])
+            listed = counts_of(counts, label.key, texts[label.key][start : start + _TEXTS_AT_ONCE])
             own.update(zip(listed[::2], listed[1::2], strict=True))
         entries += [(name, place, int(own[name])) for name in (own.keys() & keywords if keywords else own)]
     numbers = {name: number for number, name in enumerate(sorted({name for name, _, _ in entries}))}

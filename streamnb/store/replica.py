@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
+from streamnb.model.listing import restore
 from streamnb.store.connection import Connection
 from streamnb.store.damage import damaged, parsing
 from streamnb.store.keys import Keys
@@ -66,7 +67,7 @@ class Replica:
             label = self.counts.labels.get(label.key, label)
             with parsing(f"the {part} of {label.key!r}"):
                 flat: Sequence[str] = list(map(bytes.decode, page))
-                self.counts.restore(label, self.counts.size(label.key).examples, **{part: flat})
+                restore(self.counts, label, self.counts.size(label.key).examples, **{part: flat})
             # Replaying after every page keeps up with a learner that would outrun the log's length.
             self._replay()
 
@@ -77,7 +78,7 @@ class Replica:
             self.advance(change, position)
 
     def _restore(self, label: LabelChange) -> None:
-        self.counts.restore(
-            Label(label.key, label.state.name), label.state.examples, label.counts, label.notes
+        restore(
+            self.counts, Label(label.key, label.state.name), label.state.examples, label.counts, label.notes
         )
         self._stored[label.key] = label.state

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from streamnb.model import calibration
 from streamnb.model.counts import Counts
 from streamnb.model.lessons import Lesson
+from streamnb.model.listing import counts_of, notes_of
 from streamnb.store.backlog import Backlog
 from streamnb.store.commit import Commit
 from streamnb.store.confirming import confirm
@@ -137,7 +138,9 @@ def label_changes(counts: Counts, lessons: Sequence[Lesson]) -> list[LabelChange
     changes = []
     for key, touched in texts.items():
         state = LabelState(counts.labels[key].name if key in counts.labels else key, *counts.size(key))
-        changes.append(LabelChange(key, state, counts.counts_of(key, touched), counts.notes_of(key, touched)))
+        changes.append(
+            LabelChange(key, state, counts_of(counts, key, touched), notes_of(counts, key, touched))
+        )
     return changes
 
 

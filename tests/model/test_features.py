@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from streamnb import NaiveBayes
 from streamnb.model.alphabet import has_tokens
+from streamnb.model.listing import counts_of
 
 features = NaiveBayes().features
 tokens = NaiveBayes(ngrams=1, char_grams=False).features
@@ -78,6 +79,6 @@ def test_features_are_those_that_stored_models_were_counted_with():
     reader = NaiveBayes()
     codes = [*range(0xD800), *range(0xE000, 0x20000, 3), *range(0x20000, sys.maxunicode, 997)]
     texts = [" ".join(f"a{chr(code)}" for code in codes[at : at + 5000]) for at in range(0, len(codes), 5000)]
-    names = sorted(reader._counts.counts_of("", [*texts, "Don't :-) x:/ <3 ;P (: a_b 1.5"])[::2])
+    names = sorted(counts_of(reader._counts, "", [*texts, "Don't :-) x:/ <3 ;P (: a_b 1.5"])[::2])
 
     assert hashlib.sha256("\n".join(names).encode()).hexdigest()[:16] == "c3ee2c8f3449b447"
