@@ -22,9 +22,10 @@ TASK = np.dtype(
         ("salt", "u8"),  # An even number, which gives the same text with other values another fingerprint.
         # What that gave.
         *((name, "i8") for name in ("verdict", "best", "confidence", "mood", "lowest", "counts_absence")),
+        ("answer", "i8"),  # The best label, or -1 if the model abstains.
         ("fingerprint", "u8"),
         ("keyword_lists", "u8"),
-        ("margin", "f8"),  # How far the best label's score is ahead of the next.
+        ("margin", "f8"),  # How far the best label's score is ahead of the next. Infinite with a source.
         ("scale", "f8"),  # What the evidence of the features was multiplied by.
     ]
 )
@@ -156,6 +157,7 @@ def _recall(notes: Table, task: Any, probabilities: Row) -> None:
             total + 2 * _DOUBT
         )
     task["verdict"], task["best"], task["confidence"] = REMEMBERED, best, round(probabilities[best] * CERTAIN)
+    task["margin"] = math.inf
 
 
 @step

@@ -20,7 +20,7 @@ from streamnb.model.rules import Rules
 from streamnb.model.scores import Scores
 from streamnb.model.slots import Slots
 from streamnb.model.table import Records, Table, new_table, with_labels, with_room
-from streamnb.model.text import pack, slices
+from streamnb.model.text import pack, packs
 
 _NO_NUMBERS = np.zeros((1, 0))
 
@@ -209,13 +209,12 @@ class Counts:
         texts, values = self.reading.split(texts)
         numbers = self.gaussians.run_tasks(values, tasks, len(self.slots)) if values else _NO_NUMBERS
         reader, matrix = self._scratch.reader_for(texts), np.zeros((rows, len(self.slots)))
-        for some in slices(texts):
-            own_numbers, own_matrix = (
-                whole if len(whole) == 1 else whole[some] for whole in (numbers, matrix)
-            )
-            self.run_with_room(
-                kernel.run_tasks, tasks[some], reader, pack(texts[some]), own_numbers, own_matrix
-            )
+        for first, packed in packs(texts):
+            done = 0
+            while (
+                done := kernel.run_tasks(self.model, tasks, first, reader, packed, numbers, matrix, done)
+            ) >= 0:
+                self._change_tables(with_room)
         return Scores(tasks, matrix, self.slots.names)
 
     def run_with_room(self, work: Callable[..., int], items: Records, *others: object) -> None:

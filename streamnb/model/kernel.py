@@ -1,21 +1,18 @@
-"""The compiled functions that Python calls. One pass over a batch tokenises, scores and learns.
-
-Each function that adds to a table returns how far it got, so that Python can make room and go on.
-"""
+"""The compiled functions that Python calls. One pass over a batch tokenises, scores and learns."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.model.bayes import learn, mood_key, score
+from streamnb.model.bayes import REMEMBERED, learn, mood_key, score
 from streamnb.model.features import (
     Keys,
     Reader,
     key_of_name,
     read_features,
 )
-from streamnb.model.jit import kernel, step
+from streamnb.model.jit import kernel, step, unchecked_kernel
 from streamnb.model.keywords import lists_found
 from streamnb.model.likelihood import can_change, weigh_features
 from streamnb.model.mood import UNREADABLE, read_mood
@@ -26,13 +23,23 @@ from streamnb.model.text import Packed
 Matrix = NDArray[np.float64]
 
 
-@kernel
+@unchecked_kernel
 def run_tasks(
-    model: Model, tasks: Records, reader: Reader, texts: Packed, numbers: Matrix, scores: Matrix, start: int
+    model: Model,
+    tasks: Records,
+    first: int,
+    reader: Reader,
+    texts: Packed,
+    numbers: Matrix,
+    scores: Matrix,
+    start: int,
 ) -> int:
-    """Do each text's task in turn. Each matrix has a row per text, or one that they all reuse."""
-    for index in range(start, len(tasks)):
-        task = tasks[index]
+    """Do the task of each text from `start` on. Return the text that a table has no room for, or else -1.
+
+    Text 0 has task `first`. Each matrix has a row per task, or one that they all reuse.
+    """
+    for index in range(start, len(texts.bounds) - 1):
+        task = tasks[first + index]
         keys = reader.keys[: read_text(model, reader, texts, index)]
         _take_notes(model, reader, task)
         if task["weight"] and not (can_change(model, keys) & has_room(model.notes, reader.seen[:2])):
@@ -43,12 +50,13 @@ def run_tasks(
                 reader,
                 keys,
                 task,
-                numbers[min(index, len(numbers) - 1)],
-                scores[min(index, len(scores) - 1)],
+                numbers[min(first + index, len(numbers) - 1)],
+                scores[min(first + index, len(scores) - 1)],
             )
+            task["answer"] = task["best"] if task["verdict"] <= REMEMBERED else -1
         if task["weight"]:
             learn(model, keys, task)
-    return len(tasks)
+    return -1
 
 
 @kernel

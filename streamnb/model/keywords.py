@@ -12,7 +12,7 @@ from streamnb.model.mood import index_entries
 from streamnb.model.parts import SETTINGS
 from streamnb.model.scratch import Scratch
 from streamnb.model.table import Records, find_row
-from streamnb.model.text import Packed, pack, prepare_all, slices
+from streamnb.model.text import Packed, pack, packs, prepare_all
 
 _ENTRY = np.dtype([("key", "u8"), ("lists", "u8"), ("continues", "?")], align=True)
 _NO_FEATURES = np.zeros(1, SETTINGS)
@@ -47,14 +47,14 @@ class Keywords:
         if len(self.table):
             texts = prepare_all(texts)
             reader = self._scratch.reader_for(texts)
-            for some in slices(texts):
-                _find(reader, pack(texts[some]), _NO_FEATURES, self.table, found[some])
+            for first, packed in packs(texts):
+                _find(reader, packed, _NO_FEATURES, self.table, found[first:])
         return found
 
 
 @kernel
 def _find(reader: Reader, texts: Packed, settings: Any, table: Records, found: Keys) -> None:
-    for index in range(len(found)):
+    for index in range(len(texts.bounds) - 1):
         read_features(reader, texts.codes[texts.bounds[index] : texts.bounds[index + 1]], settings[0])
         found[index] = lists_found(reader, table)
 

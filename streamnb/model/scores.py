@@ -30,7 +30,8 @@ class Scores(NamedTuple):
         """Let rules, named by the place of their text, give these labels."""
         places = list(rules)
         self.tasks["verdict"][places], self.tasks["confidence"][places] = RULED, CERTAIN
-        self.tasks["best"][places] = slots
+        self.tasks["best"][places] = self.tasks["answer"][places] = slots
+        self.tasks["margin"][places] = np.inf
         if len(self.matrix) == len(self.tasks):
             self.matrix[places] = 0
             self.matrix[places, slots] = 1
@@ -38,24 +39,27 @@ class Scores(NamedTuple):
 
     def labels(self) -> list[str]:
         """Return each text's label, which is empty where the model abstains."""
-        return self._best_where(self.tasks["verdict"] <= REMEMBERED)
+        labels: list[str] = self.names[self.tasks["answer"]].tolist()
+        return labels
 
     def guesses(self) -> list[str | None]:
-        return [guess or None for guess in self._best_where(self.tasks["verdict"] == LOW_CONFIDENCE)]
+        slots = np.where(self.tasks["verdict"] == LOW_CONFIDENCE, self.tasks["best"], -1)
+        return [guess or None for guess in self.names[slots].tolist()]
 
     def reasons(self) -> list[Any]:
-        return list(_REASONS[self.tasks["verdict"]])
+        reasons: list[Any] = _REASONS[self.tasks["verdict"]].tolist()
+        return reasons
 
     def sources(self) -> list[Any]:
-        return list(_SOURCES[self.tasks["verdict"]])
+        sources: list[Any] = _SOURCES[self.tasks["verdict"]].tolist()
+        return sources
 
     def any_source(self) -> bool:
-        return bool(self.rules or (self.tasks["verdict"] == REMEMBERED).any())
+        return bool(self.rules) or REMEMBERED in self.tasks["verdict"].tolist()
 
     def margins(self) -> NDArray[np.float64]:
         """Return how far ahead each best label is: 0 with nothing to go on, and infinite with a source."""
-        verdicts = self.tasks["verdict"]
-        return np.where((verdicts == REMEMBERED) | (verdicts == RULED), np.inf, self.tasks["margin"])
+        return self.tasks["margin"]
 
     def confidences(self) -> list[str]:
         confidences: list[str] = _FOUR_DECIMALS[self.tasks["confidence"]].tolist()
@@ -86,7 +90,3 @@ class Scores(NamedTuple):
             for row in zip(*columns.values(), strict=True)
         )
         return list(map(Prediction.model_validate, rows))
-
-    def _best_where(self, wanted: NDArray[np.bool_]) -> list[str]:
-        labels: list[str] = self.names[np.where(wanted, self.tasks["best"], -1)].tolist()
-        return labels

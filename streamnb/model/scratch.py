@@ -7,7 +7,7 @@ import numpy as np
 from streamnb.model.alphabet import ALPHABET, CODE, LONGEST_FOLD, Codes, ready_alphabet
 from streamnb.model.features import NEWLINE, Reader, new_reader, random_powers
 from streamnb.model.jit import kernel
-from streamnb.model.text import Packed, pack, slices, unpack
+from streamnb.model.text import Packed, packs, unpack
 from streamnb.model.tokeniser import tokenise
 
 
@@ -24,7 +24,7 @@ class Scratch:
 
     def reader_for(self, texts: Sequence[str]) -> Reader:
         """Return a reader that fits these texts. It still holds the one that was read last."""
-        longest = max(map(len, texts), default=0)
+        longest = max(map(len, texts)) if texts else 0
         if self._reader is None or longest > self._size[0] or self.longest_run > self._size[1]:
             self._size = 1 << max(0, longest - 1).bit_length(), self.longest_run
             self._reader = new_reader(
@@ -38,12 +38,11 @@ class Scratch:
         >>> Scratch().lines(["Not OK:(", ""])
         [' not ok :( ', ' ']
         """
-        return [line for some in slices(texts) for line in self._lines(texts[some])]
-
-    def _lines(self, texts: Sequence[str]) -> list[str]:
-        packed = pack(texts)
-        out = np.empty(2 * (LONGEST_FOLD * len(packed.codes) + len(texts)), np.uint32)
-        return unpack(out[: _write_lines(self.reader_for(texts), packed, out)]).split("\n")[:-1]
+        reader, lines = self.reader_for(texts), []
+        for _, packed in packs(texts):
+            out = np.empty(2 * (LONGEST_FOLD * len(packed.codes) + len(packed.bounds)), np.uint32)
+            lines += unpack(out[: _write_lines(reader, packed, out)]).split("\n")[:-1]
+        return lines
 
 
 @kernel

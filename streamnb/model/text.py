@@ -1,6 +1,8 @@
 """Turns Python strings into the arrays that the kernel reads."""
 
 import re
+from bisect import bisect_left
+from codecs import utf_32_le_encode
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -32,24 +34,29 @@ def prepare(text: str) -> str:
 
 
 def prepare_all(texts: Sequence[str]) -> list[str]:
-    return [text if text.isascii() else prepare(text) for text in texts]
-
-
-def slices(texts: Sequence[str]) -> Iterator[slice]:
-    """Split texts into runs that are small enough to pack at once."""
-    start = size = 0
-    if sum(map(len, texts)) > _CHARACTERS_AT_ONCE:
-        for end, text in enumerate(texts):
-            if size >= _CHARACTERS_AT_ONCE:
-                yield slice(start, end)
-                start, size = end, 0
-            size += len(text)
-    yield slice(start, len(texts))
+    return [text if text.isascii() or is_normalized("NFC", text) else prepare(text) for text in texts]
 
 
 def pack(texts: Sequence[str]) -> Packed:
-    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
-    return Packed(codes, np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1))
+    return _pack(texts, [0, *accumulate(map(len, texts))])
+
+
+def packs(texts: Sequence[str]) -> Iterator[tuple[int, Packed]]:
+    """Pack texts in runs that take little memory, and give each with the place of its first text."""
+    bounds = [0, *accumulate(map(len, texts))]
+    if bounds[-1] <= _CHARACTERS_AT_ONCE:
+        yield 0, _pack(texts, bounds)
+        return
+    first = 0
+    while first < len(texts):
+        end = bisect_left(bounds, bounds[first] + _CHARACTERS_AT_ONCE)
+        yield first, pack(texts[first:end])
+        first = end
+
+
+def _pack(texts: Sequence[str], bounds: list[int]) -> Packed:
+    codes = np.frombuffer(utf_32_le_encode("".join(texts), "surrogatepass")[0], np.uint32)
+    return Packed(codes, np.fromiter(bounds, np.int64, len(bounds)))
 
 
 def unpack(codes: Codes) -> str:

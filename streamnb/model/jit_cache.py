@@ -1,0 +1,86 @@
+"""Keeps compiled kernels on disk.
+
+Numba's own cache will not read a folder that it cannot write to, overlooks changes to the files
+that a function calls into, and loads the whole compiler before it looks.
+"""
+
+import hashlib
+import logging
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numba
+import platformdirs
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
+
+log = logging.getLogger("streamnb.model")
+
+_PACKAGE = Path(__file__).parent
+_SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(_PACKAGE.glob("*.py"))))).hexdigest()
+
+
+class KernelCache(NullCache):
+    """Reads from whichever folder has a kernel, and writes to the first that will take it."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__}"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        for path in self._paths(sig, target_context.codegen()):
+            with suppress(OSError, EOFError, pickle.UnpicklingError):
+                stored = pickle.loads(path.read_bytes())
+                return CompileResult._rebuild(target_context, *stored)  # type: ignore[no-untyped-call]
+        _say_once("Compiling streamnb for this machine, which takes a few seconds the first time.")
+        return None
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        for path in self._paths(sig, cres.codegen):
+            with suppress(OSError):
+                _write(path, dumps(cres._reduce()))  # type: ignore[no-untyped-call]
+                return
+        _say_once(
+            "No folder can keep what was compiled, so the next start compiles again. "
+            "Set NUMBA_CACHE_DIR to a folder that this user can write to."
+        )
+
+    def _paths(self, signature: Any, codegen: Any) -> list[Path]:
+        made_for = (
+            _SOURCES,
+            numba.__version__,
+            sys.implementation.cache_tag,
+            codegen.magic_tuple(),
+            signature,
+        )
+        name = f"{self._name}-{hashlib.sha256(repr(made_for).encode()).hexdigest()[:24]}.nbc"
+        folders = (
+            os.getenv("NUMBA_CACHE_DIR"),
+            _PACKAGE / "__pycache__",
+            platformdirs.user_cache_dir("streamnb"),
+        )
+        return [Path(folder, name) for folder in folders if folder]
+
+
+def _write(path: Path, content: bytes) -> None:
+    """Write whole or not at all, since other processes may be reading and writing the same file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(f".{uuid4().hex}")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@cache
+def _say_once(message: str) -> None:
+    # A warning, so that it reaches standard error in a program that has not set up logging.
+    log.warning(message)
