@@ -58,9 +58,9 @@ class Source(BaseModel):
 
     def message_in(self, event: Any, name: str) -> tuple[Message, int] | None:
         """Return the event's message and its revision, or None if it is filtered out or has no text."""
-        if not all(_at(event, path) in choices for path, choices in self.only.items()):
+        if not all(_is_among(_at(event, path), choices) for path, choices in self.only.items()):
             return None
-        if any(_at(event, path) in choices for path, choices in self.unless.items()):
+        if any(_is_among(_at(event, path), choices) for path, choices in self.unless.items()):
             return None
         role = self.roles.get(_text_at(event, self.role)) if self.role else "user"
         if not (role and (text := _text_at(event, self.text)).strip()):
@@ -69,6 +69,9 @@ class Source(BaseModel):
         names = {
             field: f"{name}:{found}" for field, path in paths.items() if (found := _text_at(event, path))
         }
+        if "author" in names and role != "user":
+            # A help desk numbers its agents apart from its customers, and `forget` must not mix them up.
+            names["author"] = f"{name}:{role}:{_text_at(event, self.author)}"
         if "id" not in names:
             raise InvalidInputError(
                 "missing_field", f"`{self.id}` is missing. Send it, or map `id` elsewhere."
@@ -107,6 +110,10 @@ def _at(event: Any, path: str) -> Any:
         else:
             event = event.get(step) if isinstance(event, dict) else None
     return event
+
+
+def _is_among(found: Any, choices: list[bool | int | str]) -> bool:
+    return found in choices or ("*" in choices and found is not None)
 
 
 def _text_at(event: Any, path: str | None) -> str:

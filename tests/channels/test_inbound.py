@@ -39,6 +39,8 @@ def test_chatwoot_events_are_checked_filtered_and_taken_once(rig, site):
         {"private": True},
         {"message_type": "template"},
         {"sender": {"id": 1, "type": "agent_bot"}},
+        {"message_type": "outgoing", "sender": None, "content_attributes": {"automation_rule_id": 4}},
+        {"message_type": "outgoing", "additional_attributes": {"campaign_id": 2}},
         {"content": None},
     ):
         assert deliver(site, EVENT | {"id": 502} | change) == "ignored"
@@ -46,7 +48,8 @@ def test_chatwoot_events_are_checked_filtered_and_taken_once(rig, site):
 
     first, second = rig.read("messages")
     names = {"id": "chatwoot:501", "conversation": "chatwoot:12", "author": "chatwoot:31"}
-    assert (first, second["role"]) == ({"text": EVENT["content"], "role": "user", **names}, "agent")
+    assert first == {"text": EVENT["content"], "role": "user", **names}
+    assert (second["role"], second["author"]) == ("agent", "chatwoot:agent:31")
 
 
 def test_a_plain_secret_opens_only_its_own_route(site):
