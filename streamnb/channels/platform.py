@@ -7,6 +7,8 @@ from typing import Protocol
 
 import msgspec
 
+RETRY_SECONDS = 2.0
+
 
 class Place(msgspec.Struct, frozen=True, omit_defaults=True):
     """Where a message is. It travels to the reply as `meta`."""

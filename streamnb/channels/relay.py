@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from streamnb.channels.models import Models
-from streamnb.channels.platform import Place, Platform, UndeliveredError
+from streamnb.channels.platform import RETRY_SECONDS, Place, Platform, UndeliveredError
 from streamnb.errors import StreamnbError
 from streamnb.schemas import Alert
 from streamnb.store.commands import entry_order
@@ -19,7 +19,6 @@ from streamnb.store.subscription import Subscription
 
 log = logging.getLogger("streamnb.channels")
 
-RETRY_SECONDS = 2.0
 _FOR_STAFF = ("escalation", "handover", "rule")
 _BLOCK_MS = 200
 _LONGEST_QUOTE = 300
@@ -67,9 +66,8 @@ class Relay:
 
     def _job_for(self, entry: Entry) -> Job | None:
         fields, position = entry.fields, entry.position
-        key = "{:015}-{:06}".format(
-            *entry_order(position)
-        )  # Jobs that are due go in the order of their keys.
+        # Jobs that are due go in the order of their keys.
+        key = "{:015}-{:06}".format(*entry_order(position))
         if entry.stream == self._keys.replies:
             place = Place.from_meta(fields.get("meta", ""))
             if place and place.platform == self._platform.name:
@@ -117,11 +115,8 @@ class Relay:
             raise UndeliveredError("There is no staff chat for the alert. Give --staff-chat.", is_final=True)
 
     def _post(self, job: Job, place: Place, text: str, quote: str = "") -> None:
-        posted, connection, keys = (
-            self._platform.send(place, text, quote),
-            self._models.connection,
-            Keys(self._models.first),
-        )
+        posted = self._platform.send(place, text, quote)
+        connection, keys = self._models.connection, Keys(self._models.first)
         with suppress(StreamnbError):  # It is posted, and failing now would post it again.
             if found := find_message(connection, keys, job.id):
                 connection.perform(note_post(keys, place.id_of(posted), found.entry))
@@ -131,7 +126,7 @@ class Relay:
         lines = [f"In {alert.conversation}"] if alert.conversation else []
         for name in alert.ids or ():
             if found := find_message(self._models.connection, self._keys, name):
-                text = " ".join(found.message.get("text", "").split())
+                text = " ".join(found.fields.get("text", "").split())
                 lines.append(f"{name}  {text[:_LONGEST_QUOTE]}{'…' * (len(text) > _LONGEST_QUOTE)}")
         # The word joiner cannot be seen, and keeps a platform from finding a name there.
         return "\n".join(lines).replace("@", "@\u2060")

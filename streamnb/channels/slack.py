@@ -16,7 +16,7 @@ from slack_sdk.socket_mode.client import BaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.socket_mode.response import SocketModeResponse
 
-from streamnb.channels.platform import Event, Place, Post, Reaction, UndeliveredError
+from streamnb.channels.platform import RETRY_SECONDS, Event, Place, Post, Reaction, UndeliveredError
 from streamnb.channels.tokens import describe, require_token, silence
 from streamnb.config import Settings
 from streamnb.errors import ConfigError, StreamnbError
@@ -59,12 +59,8 @@ class Slack:
 
     def listen(self, take: Callable[[Event], None], stop: threading.Event) -> None:
         def receive(client: BaseSocketModeClient, request: SocketModeRequest) -> None:
-            try:
-                if request.type == "events_api" and (event := self._event_in(request.payload)):
-                    take(event)
-            except StreamnbError as error:
-                log.warning("An event is left for Slack to retry: %s", error)
-            else:
+            event = self._event_in(request.payload) if request.type == "events_api" else None
+            if not event or _hand_over(event, take, stop):
                 client.send_socket_mode_response(SocketModeResponse(request.envelope_id))
 
         # One thread keeps the events in order.
@@ -122,6 +118,18 @@ class Slack:
     def _explain(self, error: Exception, cure: str) -> str:
         cause = Exception(_code_of(error)) if isinstance(error, SlackApiError) else error
         return f"A call to Slack failed: {describe(cause, self._bot_token, self._app_token)}. {cure}"
+
+
+def _hand_over(event: Event, take: Callable[[Event], None], stop: threading.Event) -> bool:
+    """Try until it is stored, as Slack gives up after some minutes. Later events queue behind it."""
+    while not stop.is_set():
+        try:
+            take(event)
+            return True
+        except StreamnbError as error:
+            log.warning("Events wait in memory: %s", error)
+            stop.wait(RETRY_SECONDS)
+    return False
 
 
 def _post_in(event: Mapping[str, Any]) -> Post | None:

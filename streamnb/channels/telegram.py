@@ -15,8 +15,7 @@ from telegram.constants import ChatType, MessageLimit
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, RetryAfter, TelegramError
 from telegram.warnings import PTBUserWarning
 
-from streamnb.channels.platform import Event, Place, Post, Reaction, UndeliveredError
-from streamnb.channels.relay import RETRY_SECONDS
+from streamnb.channels.platform import RETRY_SECONDS, Event, Place, Post, Reaction, UndeliveredError
 from streamnb.channels.tokens import describe, require_token, silence
 from streamnb.config import Settings
 from streamnb.errors import ConfigError, StreamnbError

@@ -12,7 +12,7 @@ from streamnb.errors import InvalidInputError, NoAnswerError
 from streamnb.schemas import Alert, Reply, Result
 from streamnb.store.commands import entry_order, to_text_dict
 from streamnb.store.keys import Keys
-from streamnb.store.lookup import find_message
+from streamnb.store.lookup import find_message, find_result
 from streamnb.store.outbox import COPIES
 from streamnb.store.streams import latest, scan
 
@@ -90,10 +90,12 @@ class Chat:
         def is_settled() -> bool:
             nonlocal found
             found = find_message(self._connection, keys, self._last)
-            return found is None or found.result is not None
+            return found is None or found.served is not None
 
         _await(is_settled)
-        return Result.from_fields(found.result) if found and found.result else None
+        if found and found.served:
+            return Result.from_fields(find_result(self._connection, keys, found.served))
+        return None
 
     def _teach(self, label: str | None) -> Iterator[Record]:
         if not (about := self._labelled if label is None and self._labelled else self._last):

@@ -12,7 +12,7 @@ from streamnb.client.operations import TIMEOUT
 from streamnb.errors import NoAnswerError
 from streamnb.schemas import Feedback, Message, Receipt, Result, Sample, Ticket, Values
 from streamnb.store.examples import get_examples
-from streamnb.store.lookup import find_message
+from streamnb.store.lookup import find_message, find_result
 from streamnb.web.bodies import ClosedBody
 from streamnb.web.desks import Desk, ModelDesk
 from streamnb.web.problems import RefusedError
@@ -126,14 +126,12 @@ def find(desk: ModelDesk, id: str) -> Stored:
             "id",
         )
     [(_, example)] = get_examples(desk.connection, desk.keys, [id])
-    own = {name: value for name, value in found.message.items() if name in Message.model_fields}
-    if found.result is None:
+    own = {name: value for name, value in found.fields.items() if name in Message.model_fields}
+    result = find_result(desk.connection, desk.keys, found.served) if found.served else {}
+    if not result:
         own = Message.parse(own).to_fields()  # No worker has checked it yet.
-    state = {
-        "status": "answered" if found.result else "waiting",
-        "true_label": example and example.shown_label,
-    }
-    return Stored.model_validate({**own, **(found.result or {}), **state, "id": id, "entry": found.entry})
+    state = {"status": "answered" if result else "waiting", "true_label": example and example.shown_label}
+    return Stored.model_validate({**own, **result, **state, "id": id, "entry": found.entry})
 
 
 async def teach(desk: Desk, fields: dict[str, object], timeout: float) -> Receipt:

@@ -85,23 +85,23 @@ def test_c2_bots_and_unchanged_edits_are_ignored(desk, api, connect):
     assert (desk.length("replies"), desk.length("feedback")) == (0, 0)
 
 
-def test_an_event_is_acknowledged_only_once_it_is_stored(desk, api, connect, caplog):
-    event = message("help")
+def test_events_outlast_a_full_redis_though_slack_never_retries(desk, api, connect, caplog):
     with connect(Slack, api):
         desk.redis.config_set("maxmemory", 1)
         try:
-            refused = api.push(event, wait=False)
-            wait_for(lambda: "left for Slack to retry" in caplog.text)
+            held = [api.push(message(text), wait=False) for text in ("first", "second")]
+            wait_for(lambda: "Events wait in memory" in caplog.text)
+            assert not set(held) & set(api.acknowledged)
         finally:
             desk.redis.config_set("maxmemory", 0)
+        wait_for(lambda: set(held) <= set(api.acknowledged))
         # Slack also replaces the socket every few hours.
         [old] = api.sockets
         old.send(json.dumps({"type": "disconnect", "reason": "refresh_requested"}))
         wait_for(lambda: api.sockets and old not in api.sockets)
-        api.push(event, retry=1)
+        api.push(message("third"))
 
-    assert refused not in api.acknowledged
-    assert desk.length("messages") == 1
+    assert desk.column("messages", "text") == ["first", "second", "third"]
 
 
 def test_staff_teach_by_reaction_and_command(desk, api, connect):
