@@ -6,6 +6,7 @@ The schemas apply the same functions to columns of one value.
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import filterfalse
 from typing import TypeVar
 
 import msgspec
@@ -47,6 +48,9 @@ RawColumn = Sequence[bytes | None]
 
 Column = list[str | None]
 
+Fields = dict[str, Column]
+"""Several entries, as columns of equal length by name. A field that none of them has may be left out."""
+
 _numbers = msgspec.json.Decoder(dict[str, int | float])
 
 
@@ -82,6 +86,34 @@ def check_texts(name: str, values: Sequence[str]) -> None:
         for value in values:
             if not isinstance(value, str) or 4 * len(value) > MAX_BYTES[name]:
                 check_text(name, value)
+
+
+def check_column(name: str, column: Column) -> None:
+    """As `check_text`, for each value that is not None."""
+    values = [value for value in column if value is not None]
+    check_texts(name, values)
+    try:
+        "".join(filterfalse(str.isascii, values)).encode()
+    except UnicodeEncodeError:
+        for value in values:
+            check_text(name, value)
+
+
+def clean_columns(columns: Fields) -> Fields:
+    """Return columns that can go on a stream, with `values` in their one spelling, or refuse them."""
+    if "values" in columns:
+        numbers = (given if given is None else parse_values(given) for given in columns["values"])
+        columns = columns | {"values": [one if one is None else spell(one) for one in numbers]}
+    for name, column in columns.items():
+        check_column(name, column)
+    return columns
+
+
+def spell(value: object) -> str:
+    """Return a value as a stream's field."""
+    if isinstance(value, str):
+        return value
+    return "1" if value is True else msgspec.json.encode(value).decode()
 
 
 def check_messages(columns: Mapping[str, Column]) -> None:

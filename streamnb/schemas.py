@@ -60,7 +60,7 @@ class _Input(_Schema):
     def to_fields(self) -> dict[str, str]:
         """Return the flat fields of its stream entry."""
         return {
-            name: _spell(value)
+            name: fields.spell(value)
             for name, value in self.__dict__.items()
             if value is not None and value is not False
         }
@@ -70,12 +70,6 @@ class _Input(_Schema):
         for name, value in flat.items():
             fields.check_text(name, value)
         return flat
-
-
-def _spell(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    return "1" if value is True else msgspec.json.encode(value).decode()
 
 
 class Message(_Input):
@@ -416,7 +410,7 @@ class Metrics(_Output):
 
     def to_fields(self) -> dict[str, str]:
         """Return the flat fields of its stream entry."""
-        return {name: _spell(value) for name, value in self.to_flat().items()}
+        return {name: fields.spell(value) for name, value in self.to_flat().items()}
 
     @classmethod
     def from_fields(cls, flat: Mapping[str, str]) -> Self:

@@ -30,8 +30,12 @@ class Refusals:
         elif self.count == _MOST_REPORTS + 1:
             note("Further bad rows are counted, but not listed.")
 
+    def of(self, name: str) -> Callable[[int, object], None]:
+        """Return what a reader of this file should tell of its bad rows."""
+        return lambda line, problem: self.add(f"{name}, line {line}", problem)
+
     def sift(self, name: str, rows: Iterable[Row | BadRow], parse: Parse[T]) -> Iterator[tuple[int, T]]:
-        return parse_rows(rows, parse, lambda line, problem: self.add(f"{name}, line {line}", problem))
+        return parse_rows(rows, parse, self.of(name))
 
     def fail_if_any(self) -> None:
         if self.count:
@@ -54,8 +58,8 @@ def gather(
         yield list(map(parse, typed))
         return
     with open_rows(file or standard_input(), kind, layout) as rows:
-        for batch in rows.batches(_ROWS_AT_ONCE):
-            yield [item for _, item in refusals.sift(rows.name, batch, parse)]
+        for batch in rows.batches(lambda fields: fields, refusals.of(rows.name), _ROWS_AT_ONCE):
+            yield [item for _, item in refusals.sift(rows.name, batch.rows(), parse)]
 
 
 def typed_messages(texts: Sequence[str] | None, values: str | None, file: str | None) -> list[dict[str, str]]:

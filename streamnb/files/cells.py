@@ -5,10 +5,14 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 
-from streamnb.files.source import MAX_RECORD_CHARS, Lines, Source
+from streamnb.files.lines import Lines
+from streamnb.files.source import MAX_RECORD_CHARS, Source
 
 Record = tuple[int, list[str] | str]
 """The line where a record starts, and its cells or what is wrong with it."""
+
+Records = Iterator[Record | None]
+"""None marks a pause: what came before it should not wait for what comes after."""
 
 _UNPAIRED_QUOTE = (
     "A quote is not closed, or is not at the end of its cell. "
@@ -30,15 +34,27 @@ class Splitter:
         # An odd run of quotes closes a cell, and `csv` allows no blanks after that.
         self._padded_quote = re.compile(rf'(?<!")("(?:"")*+) ++(?={re.escape(separator)}|$)')
 
-    def records(self, lines: Lines) -> Iterator[Record]:
-        separator = self.separator
+    def records(self, lines: Lines) -> Records:
+        separator, waiting = self.separator, lines.waiting
+        # One reader serves every line. It finds this list empty if a quote stays open.
+        alone: list[str] = []
+        reader = csv.reader(iter(alone.pop, None), self._dialect)
         for number, line in lines:
             if '"' not in line:
                 yield number, line.split(separator)
-            elif (cells := self._parse((line,))) and len(cells) >= self.width:
-                yield number, cells
             else:
-                yield from self._follow_quote(number, line, lines)
+                alone.append(line)
+                try:
+                    cells = next(reader)
+                except (csv.Error, IndexError):
+                    cells = []
+                if len(cells) >= self.width:
+                    yield number, cells
+                else:
+                    yield None  # The rest of it may be long in coming.
+                    yield from self._follow_quote(number, line + "\n", lines)
+            if not waiting:
+                yield None
 
     def _follow_quote(self, start: int, line: str, lines: Lines) -> Iterator[Record]:
         """Yield a record that spans lines or, if its quote never closes, the rows that it took in."""
@@ -64,8 +80,8 @@ class Splitter:
         taken.write(first)
         yield first
         maybe_bare = self._is_whole_tsv_row(first)
-        for _, line in lines:
-            taken.write(line)
+        for _, text in lines:
+            taken.write(line := text + "\n")
             if taken.tell() > MAX_RECORD_CHARS:
                 raise self._source.too_long(start)
             if maybe_bare and self._is_whole_tsv_row(line):

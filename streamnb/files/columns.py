@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection, Sequence
 
+from streamnb.fields import Fields
 from streamnb.files.numerals import is_number
-from streamnb.files.rows import BadRow, Kind, Layout, Row
+from streamnb.files.rows import Block, Kind, Layout
 
 _FIELDS = {
     Kind.EXAMPLES: ("text", "label", "weight", "values"),
@@ -24,6 +25,8 @@ _OTHER_NAMES = {
     "label": ("sentiment", "category", "intent", "class"),
 }
 
+_FLAGS: dict[str | None, str | None] = {"0": None, "false": None, "true": "1"}
+
 _CONTRACT_NAMES = frozenset[str]().union(*_FIELDS.values())
 _KNOWN_NAMES = _CONTRACT_NAMES.union(*_OTHER_NAMES.values())
 
@@ -37,6 +40,14 @@ class ColumnError(Exception):
 
 def fold(name: str) -> str:
     return name.strip().casefold()
+
+
+def read_flags(fields: Fields) -> Fields:
+    """Spell `retract` as the stream does."""
+    if "retract" not in fields:
+        return fields
+    flags = (flag and fold(flag) for flag in fields["retract"])
+    return fields | {"retract": [_FLAGS.get(flag, flag) for flag in flags]}
 
 
 class Columns:
@@ -116,19 +127,21 @@ class Columns:
             )
         return found
 
-    def row(self, line: int, fields: dict[str, str]) -> Row | BadRow:
-        """Return the row that these non-empty fields make, or what it lacks."""
-        if "retract" in fields:
-            flag = fold(fields.pop("retract"))
-            if flag not in ("0", "false"):
-                fields["retract"] = "1" if flag == "true" else flag
-        # Nearly every row has the first field of the first and last group, so try that before searching.
-        needs = self._needs
-        if (needs[0][0] in fields and needs[-1][0] in fields) or not (unmet := self._unmet(fields)):
-            return Row(line, fields)
+    def lacking(self, block: Block) -> dict[int, str]:
+        """Return the place of each row that lacks a field, and what to tell the user."""
+        places: dict[int, list[str]] = {}
         unsaid = None if self.finds_values or self.has_chosen_values else "values"
-        lacking = " and no ".join(" or ".join(f for f in group if f != unsaid) for group in unmet)
-        return BadRow(line, f"The row has no {lacking}. Fill that in, or remove the row.")
+        for group in self._needs:
+            columns = [block.fields[field] for field in group if field in block.fields]
+            if all(None in column for column in columns):
+                wanted = " or ".join(field for field in group if field != unsaid)
+                for place, *cells in zip(range(len(block.lines)), *columns, strict=True):
+                    if cells.count(None) == len(cells):
+                        places.setdefault(place, []).append(wanted)
+        return {
+            place: f"The row has no {' and no '.join(wanted)}. Fill that in, or remove the row."
+            for place, wanted in places.items()
+        }
 
     def _unmet(self, fields: Collection[str]) -> list[tuple[str, ...]]:
         return [group for group in self._needs if not any(field in fields for field in group)]

@@ -3,15 +3,15 @@
 import csv
 import re
 from collections.abc import Iterator
-from itertools import chain
 from typing import NamedTuple
 
 from streamnb.files.cells import Splitter
 from streamnb.files.columns import Columns
 from streamnb.files.header import find_header
+from streamnb.files.lines import Line, Lines
 from streamnb.files.numerals import is_number
-from streamnb.files.rows import BadRow, Row
-from streamnb.files.source import Lines, Source
+from streamnb.files.rows import Blocks
+from streamnb.files.source import Source
 from streamnb.files.table import Table
 
 _SEPARATORS = ",\t;|"
@@ -24,9 +24,9 @@ class _Header(NamedTuple):
     separator: str
 
 
-def read_delimited(source: Source, lines: Lines, columns: Columns) -> Iterator[Row | BadRow]:
+def read_delimited(source: Source, lines: Lines, columns: Columns) -> Blocks:
     """Find the header now, and return the rows."""
-    seen: list[tuple[tuple[int, str], _Header]] = []
+    seen: list[tuple[Line, _Header]] = []
 
     def candidates() -> Iterator[list[str]]:
         # The first separator stands when there is only one column.
@@ -41,9 +41,9 @@ def read_delimited(source: Source, lines: Lines, columns: Columns) -> Iterator[R
 
     index = find_header(candidates(), columns)
     names, separator = seen[index][1] if seen else _Header([], ",")
-    below = chain((line for line, _ in seen[index + 1 :]), lines)
+    lines.put_back([line for line, _ in seen[index + 1 :]])
     splitter = Splitter(source, separator)
-    return Table(source, columns, names, splitter).rows(splitter.records(below))
+    return Table(source, columns, names, splitter).blocks(splitter.records(lines))
 
 
 def starts_table(line: str, columns: Columns) -> bool:

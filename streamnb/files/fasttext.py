@@ -1,13 +1,14 @@
 """Read fastText's format: a line of text with a word such as __label__billing in it."""
 
 import re
-from collections.abc import Iterator
 
+from streamnb.fields import Fields
 from streamnb.files.columns import Columns
-from streamnb.files.rows import BadRow, Kind, Row
-from streamnb.files.source import Lines
+from streamnb.files.lines import Lines
+from streamnb.files.rows import Block, Blocks, Kind
 
 _LABEL = re.compile(r"__label__(?<!\S__label__)(\S*)\s*")
+_RUNS_ON = re.compile("[,;].")
 
 
 def has_label(line: str) -> bool:
@@ -16,24 +17,21 @@ def has_label(line: str) -> bool:
     return any(word.startswith("__label__") for word in words[:1] + words[-1:])
 
 
-def read_fasttext(lines: Lines, kind: Kind, columns: Columns) -> Iterator[Row | BadRow]:
-    for number, line in lines:
-        if not line.strip():
-            continue
-        parts = _LABEL.split(line)
-        text, labels = "".join(parts[::2]).strip(), list(dict.fromkeys(parts[1::2]))
-        if problem := _problem(labels, kind):
-            yield BadRow(number, problem)
-            continue
-        fields = {"text": text} if text else {}
+def read_fasttext(lines: Lines, kind: Kind, columns: Columns) -> Blocks:
+    for numbers, texts in lines.filled():
+        rows = list(map(_LABEL.split, texts))
+        labels = [list(dict.fromkeys(parts[1::2])) for parts in rows]
+        fields: Fields = {"text": ["".join(parts[::2]).strip() or None for parts in rows]}
         if kind is not Kind.MESSAGES:
-            fields["label"] = labels[0]
-        yield columns.row(number, fields)
+            fields["label"] = [own[0] if own else None for own in labels]
+        block = Block(numbers, fields)
+        problems = {place: problem for place, own in enumerate(labels) if (problem := _problem(own, kind))}
+        yield from block.split(columns.lacking(block) | problems)
 
 
 def _problem(labels: list[str], kind: Kind) -> str | None:
     # In a CSV file with no header, the first word of the text would pass for part of the label.
-    if labels and re.search("[,;].", labels[0]):
+    if labels and _RUNS_ON.search(labels[0]):
         return f"The label runs into the text, in {labels[0][:60]!r}. Put a space after the label."
     if kind is Kind.MESSAGES:
         return None

@@ -11,8 +11,9 @@ from itertools import chain, islice
 from streamnb.files.columns import Columns
 from streamnb.files.delimited import read_delimited, starts_table
 from streamnb.files.fasttext import has_label, read_fasttext
-from streamnb.files.rows import BadRow, Kind, Layout, Row
-from streamnb.files.source import Lines, Pieces, Source
+from streamnb.files.lines import Lines, whole_lines
+from streamnb.files.rows import Block, Blocks, Kind, Layout
+from streamnb.files.source import PIECE_CHARS, Pieces, Source
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 # The start is enough: one broken object must not turn the rest into plain lines.
@@ -24,7 +25,7 @@ _TABLE_SUFFIXES = (".csv", ".tsv")
 _MAX_LINES_TO_LABEL = 20
 
 
-def read_rows(source: Source, kind: Kind, layout: Layout) -> Iterator[Row | BadRow]:
+def read_blocks(source: Source, kind: Kind, layout: Layout) -> Blocks:
     """Read as far as the first line or the header now, and return the rows."""
     if source.is_zip():
         from streamnb.files.sheets import read_workbook
@@ -41,12 +42,10 @@ def read_rows(source: Source, kind: Kind, layout: Layout) -> Iterator[Row | BadR
         from streamnb.files.objects import read_objects
 
         return read_objects(source, split_document(source, pieces, layout.text_column), kind, layout)
-    return _read_lines(source, start, source.whole_lines(pieces), kind, layout)
+    return _read_lines(source, start, Lines(source, pieces), kind, layout)
 
 
-def _read_lines(
-    source: Source, start: str, lines: Lines, kind: Kind, layout: Layout
-) -> Iterator[Row | BadRow]:
+def _read_lines(source: Source, start: str, lines: Lines, kind: Kind, layout: Layout) -> Blocks:
     columns = Columns(kind, layout)
     is_table = starts_table(start, columns)
     is_named_json = source.suffix in (".jsonl", ".ndjson", ".json")
@@ -64,12 +63,12 @@ def _read_lines(
         is_fasttext = any(has_label(line) for _, line in head) and not any(
             starts_table(line, columns) for _, line in head if not has_label(line)
         )
-        lines = chain(head, lines)
+        lines.put_back(head)
     if is_fasttext:
         return read_fasttext(lines, kind, columns)
     if is_table or kind is not Kind.MESSAGES or layout.text_column is not None or layout.value_columns:
         return read_delimited(source, lines, columns)
-    return (Row(number, {"text": line.removesuffix("\n")}) for number, line in lines if line.strip())
+    return (Block(numbers, {"text": [*texts]}) for numbers, texts in lines.filled())
 
 
 def _records(source: Source, pieces: Pieces) -> Iterator[object]:
@@ -79,15 +78,21 @@ def _records(source: Source, pieces: Pieces) -> Iterator[object]:
         from streamnb.files.json_document import scan_document
 
         return scan_document(source, pieces)
-    return source.whole_lines(pieces)
+    return whole_lines(source, pieces)
 
 
 def _start(pieces: Pieces) -> tuple[str, Pieces]:
-    """Return the first piece that is not blank, and the pieces from there on."""
-    for number, piece in pieces:
-        if piece.strip():
-            return piece, chain([(number, piece)], pieces)
-    return "", pieces
+    """Return the start of the first line that is not blank, and the pieces from that line on."""
+    number, text = 0, ""
+    for first, piece in pieces:
+        text += piece
+        blank = text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1
+        number, text = first + text.count("\n", 0, blank), text[blank:]
+        if "\n" in text or (len(text) >= PIECE_CHARS and not text.isspace()):
+            break
+        text = text[-PIECE_CHARS:]
+    start = text.partition("\n")[0][:PIECE_CHARS]
+    return (start, chain([(number, text)], pieces)) if text.strip() else ("", pieces)
 
 
 def _is_json_document(start: str, suffix: str) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from streamnb.files.json_lines import parse_object
-from streamnb.files.objects import Item
+from streamnb.files.objects import Items
 from streamnb.files.rows import RowError
 from streamnb.files.source import MAX_RECORD_CHARS, PIECE_CHARS, Pieces, Source
 
@@ -16,15 +16,25 @@ _scan = json.JSONDecoder(parse_int=str).raw_decode
 _LONGEST_TOKEN = 16
 
 
-def split_document(source: Source, pieces: Pieces, text_key: str | None) -> Iterator[Item]:
+def split_document(source: Source, pieces: Pieces, text_key: str | None) -> Iterator[Items]:
     """Yield the objects. A plain string stands for an object with only a text."""
-    key = json.dumps(text_key or "text")
+    key, items, size = json.dumps(text_key or "text"), Items([], [], []), 0
     for line, number, value in scan_document(source, pieces):
-        if value[0] in '{"':
-            yield line, number, parse_object(value if value[0] == "{" else f"{{{key}:{value}}}")
-        else:
-            shown = " ".join(value[:40].split())
-            yield line, number, RowError(f'{shown} is not an object. Write it like {{"text": "Hello"}}.')
+        items.lines.append(line)
+        items.numbers.append(number)
+        items.records.append(_parse(value, key))
+        size += len(value)
+        if size > PIECE_CHARS or source.size is None:
+            yield items
+            items, size = Items([], [], []), 0
+    yield items
+
+
+def _parse(value: str, text_key: str) -> dict[str, object] | RowError:
+    if value[0] in '{"':
+        return parse_object(value if value[0] == "{" else f"{{{text_key}:{value}}}")
+    shown = " ".join(value[:40].split())
+    return RowError(f'{shown} is not an object. Write it like {{"text": "Hello"}}.')
 
 
 def scan_document(source: Source, pieces: Pieces) -> Iterator[tuple[int, int, str]]:

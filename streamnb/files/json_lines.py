@@ -5,17 +5,16 @@ from collections.abc import Iterator
 
 import msgspec
 
-from streamnb.files.objects import Item
+from streamnb.files.lines import Lines
+from streamnb.files.objects import Items
 from streamnb.files.rows import RowError
-from streamnb.files.source import Lines
 
 _decode = msgspec.json.Decoder(dict[str, object]).decode
 
 
-def split_lines(lines: Lines) -> Iterator[Item]:
-    for number, line in lines:
-        if line.strip():
-            yield number, 0, parse_object(line)
+def split_lines(lines: Lines) -> Iterator[Items]:
+    for numbers, texts in lines.filled():
+        yield Items(numbers, [0] * len(numbers), list(map(parse_object, texts)))
 
 
 def parse_object(line: str) -> dict[str, object] | RowError:

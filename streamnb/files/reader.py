@@ -1,20 +1,29 @@
 """Open a file for reading rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 
-from streamnb.errors import UnreadableFileError
-from streamnb.files.formats import read_rows
-from streamnb.files.rows import BadRow, Kind, Layout, Row
+from streamnb.errors import InvalidInputError, UnreadableFileError
+from streamnb.fields import Fields
+from streamnb.files.formats import read_blocks
+from streamnb.files.rows import BadRow, Block, Blocks, Kind, Layout, Refuse, Row
 from streamnb.files.source import Source
+
+Clean = Callable[[Fields], Fields]
+"""Returns columns as they are to be used, or raises `InvalidInputError` if any row is bad."""
+
+_CHARACTERS_AT_ONCE = 1_000_000
 
 
 class Rows:
-    """The rows of an open file. They can be iterated once."""
+    """The rows of an open file. They can be read once, singly or in batches."""
 
-    def __init__(self, source: Source, rows: Iterator[Row | BadRow]) -> None:
-        self._source, self._rows = source, rows
+    def __init__(self, source: Source, blocks: Blocks) -> None:
+        self._source, self._blocks = source, blocks
+        self._rows: Iterator[Row | BadRow] = (
+            row for one in blocks for row in (one.rows() if isinstance(one, Block) else [one])
+        )
         self.name = source.name
         """The path, or "standard input"."""
         self.size = source.size
@@ -28,19 +37,24 @@ class Rows:
     def __iter__(self) -> Iterator[Row | BadRow]:
         return self._rows
 
-    def batches(self, most: int) -> Iterator[list[Row | BadRow]]:
-        """Yield the rows in lists. A row is never held back to wait for more input."""
-        batch = []
+    def batches(self, clean: Clean, refuse: Refuse, about: int) -> Iterator[Block]:
+        """Yield the good rows, about so many at once. On a live pipe, none waits for more input."""
+        held: list[Block] = []
+        rows = characters = 0
         try:
-            for row in self._rows:
-                batch.append(row)
-                if len(batch) == most or self._source.may_block():
-                    yield batch
-                    batch = []
+            for block in chain.from_iterable(_sift(one, clean, refuse) for one in self._blocks):
+                held.append(block)
+                rows += len(block.lines)
+                characters += sum(sum(map(len, filter(None, column))) for column in block.fields.values())
+                if rows >= about or characters >= _CHARACTERS_AT_ONCE or self.size is None:
+                    yield Block.join(held)
+                    held, rows, characters = [], 0, 0
         except UnreadableFileError:
-            yield batch
+            if held:  # Everything before the line that the error names is used.
+                yield Block.join(held)
             raise
-        yield batch
+        if held:
+            yield Block.join(held)
 
 
 @contextmanager
@@ -57,18 +71,33 @@ def open_rows(path: str, kind: Kind, layout: Layout = Layout()) -> Iterator[Rows
         elif source.size is None:
             yield Rows(source, _deferred(source, kind, layout))
         else:
-            yield Rows(source, read_rows(source, kind, layout))
+            yield Rows(source, read_blocks(source, kind, layout))
 
 
 def _examples(source: Source, layout: Layout) -> Rows:
-    rows = read_rows(source, Kind.EXAMPLES, layout)
-    first = next(rows, None)
+    blocks = read_blocks(source, Kind.EXAMPLES, layout)
+    first = next(blocks, None)
     if first is None:
         raise source.error(
             "The file is empty, or has only a header. Give rows that each have a text and a label."
         )
-    return Rows(source, chain([first], rows))
+    return Rows(source, chain([first], blocks))
 
 
-def _deferred(source: Source, kind: Kind, layout: Layout) -> Iterator[Row | BadRow]:
-    yield from read_rows(source, kind, layout)
+def _deferred(source: Source, kind: Kind, layout: Layout) -> Blocks:
+    yield from read_blocks(source, kind, layout)
+
+
+def _sift(block: Block | BadRow, clean: Clean, refuse: Refuse) -> Iterator[Block]:
+    """Yield the parts of a block that `clean` accepts, finding any bad rows by halving."""
+    if isinstance(block, BadRow):
+        refuse(*block)
+        return
+    try:
+        yield Block(block.lines, clean(block.fields))
+    except InvalidInputError as error:
+        if half := len(block.lines) // 2:
+            yield from _sift(block.part(slice(half)), clean, refuse)
+            yield from _sift(block.part(slice(half, None)), clean, refuse)
+        else:
+            refuse(block.lines[0], error)

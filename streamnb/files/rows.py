@@ -1,13 +1,18 @@
 """What a caller asks of a file, and what it gets back."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from streamnb.errors import InvalidInputError
+from streamnb.fields import Fields
 
 T = TypeVar("T")
+
+Refuse = Callable[[int, object], None]
+"""Is told the line of a row that cannot be used, and why."""
 
 
 class Row(NamedTuple):
@@ -25,6 +30,45 @@ class BadRow(NamedTuple):
 
     line: int
     problem: str
+
+
+class Block(NamedTuple):
+    """Rows that follow each other, a column at a time."""
+
+    lines: Sequence[int]
+    fields: Fields
+
+    @classmethod
+    def join(cls, blocks: Sequence["Block"]) -> "Block":
+        fields: Fields = {name: [] for block in blocks for name in block.fields}
+        for block in blocks:
+            for name, column in fields.items():
+                column += block.fields.get(name) or [None] * len(block.lines)
+        return cls(list(chain.from_iterable(block.lines for block in blocks)), fields)
+
+    def part(self, places: slice) -> "Block":
+        return Block(self.lines[places], {name: column[places] for name, column in self.fields.items()})
+
+    def split(self, problems: Mapping[int, str | None]) -> "Blocks":
+        """Take out the rows at these places. Each becomes a bad row, unless its problem is None."""
+        start = 0
+        for place in sorted(problems):
+            if start < place:
+                yield self.part(slice(start, place))
+            if problem := problems[place]:
+                yield BadRow(self.lines[place], problem)
+            start = place + 1
+        if start < len(self.lines):
+            yield self.part(slice(start, None)) if start else self
+
+    def rows(self) -> Iterator[Row]:
+        for line, *cells in zip(self.lines, *self.fields.values(), strict=True):
+            named = zip(self.fields, cells, strict=True)
+            yield Row(line, {name: cell for name, cell in named if cell is not None})
+
+
+Blocks = Iterator[Block | BadRow]
+"""What a reader yields, in the file's order. No block is empty, or waits for more input."""
 
 
 class RowError(Exception):
@@ -57,7 +101,7 @@ class Layout:
 def parse_rows(
     rows: Iterable[Row | BadRow],
     parse: Callable[[Mapping[str, Any]], T],
-    refuse: Callable[[int, object], None],
+    refuse: Refuse,
 ) -> Iterator[tuple[int, T]]:
     """Yield the good rows, parsed, with their line numbers, and tell `refuse` of the others."""
     for row in rows:

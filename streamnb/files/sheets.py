@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from itertools import islice, tee
 
 from streamnb.errors import UnreadableFileError
-from streamnb.files.cells import Record
+from streamnb.files.cells import Records
 from streamnb.files.columns import Columns
 from streamnb.files.header import find_header
-from streamnb.files.rows import BadRow, Row
+from streamnb.files.rows import Blocks
 from streamnb.files.source import Source
 from streamnb.files.table import Table
 from streamnb.files.workbook import Sheet, SheetRow, Workbook
 
 log = logging.getLogger(__name__)
 
+_ROWS_AT_ONCE = 100
 
-def read_workbook(source: Source, columns: Columns) -> Iterator[Row | BadRow]:
+
+def read_workbook(source: Source, columns: Columns) -> Blocks:
     """Find the sheet and its header now, and return the rows."""
     book = Workbook(source)
     filled = [sheet for sheet in book.sheets if next(book.rows(sheet), None)]
@@ -41,12 +43,16 @@ def read_workbook(source: Source, columns: Columns) -> Iterator[Row | BadRow]:
     return iter(())
 
 
-def _read_sheet(source: Source, book: Workbook, sheet: Sheet, columns: Columns) -> Iterator[Row | BadRow]:
+def _read_sheet(source: Source, book: Workbook, sheet: Sheet, columns: Columns) -> Blocks:
     top, rows = tee(book.rows(sheet, shows_progress=True))
     index = find_header((row.cells for row in top), columns)
     table = Table(source, columns, next(islice(rows, index, None)).cells, splitter=None)
-    return table.rows(_record(row, table) for row in rows)
+    return table.blocks(_records(rows, table))
 
 
-def _record(row: SheetRow, table: Table) -> Record:
-    return row.number, next((fault for index, fault in row.faults.items() if table.reads(index)), row.cells)
+def _records(rows: Iterator[SheetRow], table: Table) -> Records:
+    for count, row in enumerate(rows, 1):
+        faults = (fault for index, fault in row.faults.items() if table.reads(index))
+        yield row.number, next(faults, row.cells)
+        if count % _ROWS_AT_ONCE == 0:
+            yield None

@@ -1,4 +1,4 @@
-"""Turn a path into numbered lines of text."""
+"""Turn a path into text."""
 
 import codecs
 import gzip
@@ -10,20 +10,19 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 from streamnb.errors import UnreadableFileError
 
-Lines = Iterator[tuple[int, str]]
-
-Pieces = Lines
-"""Numbered lines, of which a long one comes in several pieces."""
+Pieces = Iterator[tuple[int, str]]
+"""Text that may be cut anywhere. Each piece has the number of the line that it starts in."""
 
 MAX_RECORD_CHARS = 16 * 1024 * 1024
 PIECE_CHARS = 64 * 1024
 
+_BOM = "\ufeff"
+_LEADING_BOMS = re.compile(f"\n{_BOM}+")
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
 
 _BINARY_FORMATS = {
@@ -71,6 +70,7 @@ class Source:
             raise UnreadableFileError(
                 f"There is no text encoding named {encoding!r}. Give --encoding a name such as cp1252."
             ) from error
+        self._decoder = codecs.getincrementaldecoder(encoding)
         self._read_from(self._open(path))
         self.size: int | None = None
         if self._stream.seekable():
@@ -123,19 +123,6 @@ class Source:
         """Yield the text as it arrives, with no byte order mark, and with CR or CRLF turned into LF."""
         return self._decode(self._buffered)
 
-    def whole_lines(self, pieces: Pieces) -> Lines:
-        for number, line in pieces:
-            if len(line) > PIECE_CHARS // 2 and line[-1] != "\n":
-                parts = [line]
-                for _, piece in pieces:
-                    parts.append(piece)
-                    if len(parts) * PIECE_CHARS > MAX_RECORD_CHARS:
-                        raise self.too_long(number)
-                    if piece[-1] == "\n":
-                        break
-                line = "".join(parts)
-            yield number, line
-
     def _rehearse(self, read: Callable[["io.BufferedReader[_Meter]"], Iterator[object]]) -> None:
         """Run `read` to the end, and start again. A pipe is kept in a temporary file."""
         spool = None
@@ -176,14 +163,23 @@ class Source:
             with self._translating_errors():
                 plain = gzip.GzipFile(fileobj=buffered) if buffered.peek().startswith(_GZIP) else buffered
                 self._refuse_binary(plain.peek(512))
-                text = io.TextIOWrapper(plain, self._encoding, errors="streamnb.mark")
-                for piece in iter(partial(text.readline, PIECE_CHARS), ""):
-                    # UTF-16 with no byte order mark passes for UTF-8 with NULs between the letters.
-                    if _UNDECODABLE in piece or (number <= 2 and piece.count("\0") * 5 >= len(piece)):
+                decoder = io.IncrementalNewlineDecoder(self._decoder("streamnb.mark"), translate=True)
+                while True:
+                    arrived = plain.read1(PIECE_CHARS)
+                    piece = decoder.decode(arrived, final=not arrived)
+                    if _BOM in piece:
+                        piece = _LEADING_BOMS.sub("\n", piece.lstrip(_BOM) if starts_line else piece)
+                    piece, fault, _ = piece.partition(_UNDECODABLE)
+                    if number <= 2 and (line := _line_of_nuls(piece, number)):
+                        number = line
                         raise UnicodeError
-                    ends_line = piece[-1] == "\n"
-                    yield number, piece.lstrip("\ufeff") if starts_line and "\ufeff" in piece else piece
-                    number, starts_line = number + ends_line, ends_line
+                    if piece:
+                        yield number, piece
+                        number, starts_line = number + piece.count("\n"), piece[-1] == "\n"
+                    if fault:
+                        raise UnicodeError
+                    if not arrived:
+                        return
         except UnicodeError as error:
             raise self.error(
                 f"This is not {self._encoding} text. Name the file's encoding with --encoding "
@@ -206,3 +202,9 @@ class Source:
         for signature, description in _BINARY_FORMATS.items():
             if re.match(signature, start):
                 raise self.error(f"streamnb cannot read this file, which is {description}.")
+
+
+def _line_of_nuls(piece: str, first: int) -> int | None:
+    """UTF-16 with no byte order mark passes for UTF-8 with NULs between the letters, by the second line."""
+    lines = zip(range(first, 3), piece.split("\n", 2), strict=False)
+    return next((number for number, line in lines if line.count("\0") * 5 > len(line)), None)

@@ -1,12 +1,13 @@
 """Turn the cells below a header into rows."""
 
-from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, tee
+from operator import itemgetter
 
-from streamnb.files.cells import Record, Splitter
-from streamnb.files.columns import ColumnError, Columns, fold
+from streamnb.fields import Column
+from streamnb.files.cells import Records, Splitter
+from streamnb.files.columns import ColumnError, Columns, fold, read_flags
 from streamnb.files.formulas import restore
-from streamnb.files.rows import BadRow, Row, RowError
+from streamnb.files.rows import BadRow, Block, Blocks
 from streamnb.files.source import Source
 from streamnb.files.values import SAMPLE_ROWS, Values
 
@@ -18,57 +19,72 @@ class Table:
         self._source, self._columns, self._splitter = source, columns, splitter
         self._separator = splitter.separator if splitter else ""
         self._values = Values(columns.has_chosen_values, may_group_by_points=self._separator == ";")
+        self._lines: list[int] = []
+        self._rows: list[list[str]] = []
         self._first_row_cells = 0
         self._use_header(names)
 
-    def rows(self, records: Iterator[Record]) -> Iterator[Row | BadRow]:
+    def blocks(self, records: Records) -> Blocks:
         """Look at the first records now, if there are values to find, and return the rows."""
         if self._value_places:
             names, places = self._header, self._value_places
-            head = list(islice(records, 1 if self._source.size is None else SAMPLE_ROWS))
+            ahead, records = tee(records)
+            head = islice(filter(None, ahead), 1 if self._source.size is None else SAMPLE_ROWS)
             sample = [cells for _, cells in head if isinstance(cells, list) and not self._is_header(cells)]
             if not self._values.survey(
                 (name, row[i]) for row in sample for name, i in places if i < len(row)
             ):
                 self._use_header(names, has_numbers=False)
-            records = chain(head, records)
-        return self._rows(records)
+        return self._blocks(records)
 
     def reads(self, index: int) -> bool:
         """Return whether a column may go into a row."""
         return any(index == place for _, place in chain(self._places, self._value_places))
 
-    def _rows(self, records: Iterator[Record]) -> Iterator[Row | BadRow]:
-        for line, cells in records:
+    def _blocks(self, records: Records) -> Blocks:
+        for record in records:
+            if record is None:
+                yield from self._flush()
+                continue
+            line, cells = record
             if isinstance(cells, str):
+                yield from self._flush()
                 yield BadRow(line, cells)
                 continue
             count = len(cells)
             if count < self._width:
                 cells += [""] * (self._width - count)
             # Files joined end to end repeat the header, perhaps in another order.
-            if fold(cells[min(self._probe, count - 1)]) in self._names and self._is_header(cells):
+            probe = cells[self._probe if self._probe < count else count - 1].strip()
+            if len(probe) <= self._longest_name and fold(probe) in self._names and self._is_header(cells):
+                yield from self._flush()
                 self._use_header(cells, line)
             elif count > self._width and self._splitter and self._is_shifted(cells):
+                yield from self._flush()
                 yield BadRow(
                     line,
                     f"The row has {count} cells, but the header has {self._width}. "
                     f"Put quotes around a text that contains {self._separator!r}.",
                 )
             else:
-                fields = {}
-                for field, index in self._places:
-                    if value := cells[index].strip():
-                        fields[field] = restore(value) if value[0] == "'" else value
-                if self._value_places:
-                    try:
-                        self._values.add_to(fields, [(name, cells[i]) for name, i in self._value_places])
-                    except RowError as error:
-                        yield BadRow(line, str(error))
-                        continue
-                if fields or "".join(cells).strip():
-                    self._first_row_cells = self._first_row_cells or count
-                    yield self._columns.row(line, fields)
+                if not self._first_row_cells and "".join(cells).strip():
+                    self._first_row_cells = count
+                self._lines.append(line)
+                self._rows.append(cells)
+        yield from self._flush()
+
+    def _flush(self) -> Blocks:
+        """Turn the gathered rows into columns."""
+        lines, rows, self._lines, self._rows = self._lines, self._rows, [], []
+        fields = {field: _column(rows, index) for field, index in self._places}
+        problems: dict[int, str | None] = {}
+        if self._value_places:
+            named = ([(name, cells[index]) for name, index in self._value_places] for cells in rows)
+            fields["values"] = self._values.column(named, problems)
+        block = Block(lines, read_flags(fields))
+        for place, problem in self._columns.lacking(block).items():
+            problems.setdefault(place, problem if "".join(rows[place]).strip() else None)
+        return block.split(problems)
 
     def _use_header(self, names: list[str], line: int | None = None, has_numbers: bool = True) -> None:
         try:
@@ -79,6 +95,7 @@ class Table:
             raise self._source.error(str(error), line) from error
         self._header, self._places = names, tuple(found.items())
         self._names = {fold(name) for name in names} - {""}
+        self._longest_name = max(map(len, self._names), default=0)
         # One short cell is enough to tell nearly every row from a header.
         self._probe = found.get("label", min([*found.values(), *(i for _, i in self._value_places)]))
         self._width = 1 + max(i for i, name in enumerate(names) if name.strip() or i in found.values())
@@ -98,3 +115,8 @@ class Table:
         # It passes for one only if the first row has it too.
         is_longer = 0 < self._first_row_cells < len(cells)
         return is_longer and self._ends_optional and bool(cells[self._width - 1].strip())
+
+
+def _column(rows: list[list[str]], index: int) -> Column:
+    cells = map(str.strip, map(itemgetter(index), rows))
+    return [(restore(cell) if cell[0] == "'" else cell) if cell else None for cell in cells]

@@ -5,7 +5,9 @@ import logging
 from collections import Counter
 from collections.abc import Iterable
 
+from streamnb.fields import Column
 from streamnb.files.numerals import Numerals, is_missing, is_number
+from streamnb.files.rows import RowError
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +49,18 @@ class Values:
             )
         return not filled or any(self._is_numeric.values())
 
-    def add_to(self, fields: dict[str, str], cells: NamedCells) -> None:
-        """Set `values` if the row has any. Raise `RowError` for a cell that should be a number."""
+    def column(self, rows: Iterable[NamedCells], problems: dict[int, str | None]) -> Column:
+        """Return each row's `values`, if it has any. A cell that should be a number adds to `problems`."""
+        column: Column = []
+        for place, cells in enumerate(rows):
+            try:
+                column.append(None if place in problems else self._read(cells))
+            except RowError as error:
+                column.append(None)
+                problems[place] = str(error)
+        return column
+
+    def _read(self, cells: NamedCells) -> str | None:
         values = {}
         for name, cell in cells:
             is_numeric = self._is_numeric.get(name)
@@ -58,5 +70,4 @@ class Values:
                 is_numeric = self._is_numeric[name] = self._are_chosen or is_number(cell)
             if is_numeric:
                 values[name] = self._numerals.read(name, cell)
-        if values:
-            fields["values"] = _encode(values)
+        return _encode(values) if values else None

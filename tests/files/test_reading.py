@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from streamnb.errors import UnreadableFileError
 from streamnb.files import BadRow, Kind, Layout, Row, open_rows
+from streamnb.files.examples import read_examples
 from streamnb.files.source import MAX_RECORD_CHARS, PIECE_CHARS
 
 EXAMPLES, MESSAGES, FEEDBACK = Kind
@@ -393,3 +394,40 @@ def test_what_is_written_is_read_back(read, examples, names, separator, quoting)
     assert pairs(read(json.dumps(records))) == examples
     assert pairs(read(json.dumps(records, indent=2, ensure_ascii=False))) == examples
     assert pairs(read("\n".join(json.dumps(record, indent=2) for record in records))) == examples
+
+
+def test_examples_come_as_checked_columns(write):
+    lines = [
+        "a, pos ,2.0,",
+        "b,pos,0,",
+        f"{'x' * 300_000},pos,,",
+        f"c,{'é' * 65},,",
+        ',neg,,"{""n"": 1e1}"',
+        "d,neg,,[]",
+    ]
+    refused = {}
+    with open_rows(write("\n".join(["text,label,weight,values", *lines])), EXAMPLES) as rows:
+        batches = list(read_examples(rows, refused.__setitem__))
+    assert batches == [([2, 6], ["a", None], ["pos", "neg"], [2, 1], [None, '{"n":10.0}'])]
+    assert [(line, error.code) for line, error in refused.items()] == [
+        (3, "bad_field"),
+        (4, "too_large"),
+        (5, "too_large"),
+        (7, "bad_field"),
+    ]
+
+
+@pytest.mark.parametrize("rest", [b"", b"\n\n", b"half a li", b'"an open\n'])
+def test_a_batch_on_a_live_pipe_does_not_wait_for_what_follows(pipe, rest):
+    with ThreadPoolExecutor(1) as thread, open_rows("-", MESSAGES) as rows, pipe:
+        pipe.write(b"id,text\n1,a\n2,b\n" + rest)
+        batch = thread.submit(next, rows.batches(dict, print, 1_000)).result(timeout=30)
+        assert batch == ([2, 3], {"text": ["a", "b"], "id": ["1", "2"]})
+
+
+@pytest.mark.parametrize("content", [CSV, JSONL, FASTTEXT])
+def test_lines_may_be_cut_anywhere_between_two_pieces(read, content):
+    saved = "\ufeff" + content.replace("\n", "\r\n").replace("bad", "bäd")
+    for shift in range(len(saved)):
+        rows = read(" " * (PIECE_CHARS - shift - 1) + "\n" + saved, name="data")
+        assert pairs(rows) == [PAIRS[0], ("bäd", "neg")]
