@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import redis
@@ -30,17 +31,26 @@ end
 """
 
 
-def fasttext(texts: list[str], labels: list[str], **settings: float) -> Classifier:
-    from fasttext import train_supervised
+def one_line(text: str) -> str:
+    return text.lower().replace("\n", " ")
 
-    def one_line(text: str) -> str:
-        return text.lower().replace("\n", " ")
+
+def write_for_fasttext(path: Path, texts: list[str], labels: list[str]) -> None:
+    lines = (f"__label__{label} {one_line(text)}\n" for text, label in zip(texts, labels, strict=True))
+    path.write_text("".join(lines), "utf-8")
+
+
+def fasttext_model(texts: list[str], labels: list[str], **settings: float) -> Any:
+    from fasttext import train_supervised
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "train.txt")
-        lines = (f"__label__{label} {one_line(text)}\n" for text, label in zip(texts, labels, strict=True))
-        path.write_text("".join(lines), "utf-8")
-        model = train_supervised(str(path), wordNgrams=2, thread=1, verbose=0, **settings)
+        write_for_fasttext(path, texts, labels)
+        return train_supervised(str(path), wordNgrams=2, thread=1, verbose=0, **settings)
+
+
+def fasttext(texts: list[str], labels: list[str], **settings: float) -> Classifier:
+    model = fasttext_model(texts, labels, **settings)
 
     def classify(batch: list[str]) -> tuple[list[str], list[str]]:
         best, chances = model.predict(list(map(one_line, batch)))
@@ -98,13 +108,18 @@ def sklearn(texts: list[str], labels: list[str]) -> Classifier:
     return classify
 
 
-def river(texts: list[str], labels: list[str]) -> Classifier:
+def river_model(texts: list[str], labels: list[str]) -> Any:
     from river.feature_extraction import BagOfWords
     from river.naive_bayes import MultinomialNB
 
     model = BagOfWords() | MultinomialNB()
     for text, label in zip(texts, labels, strict=True):
         model.learn_one(text, label)
+    return model
+
+
+def river(texts: list[str], labels: list[str]) -> Classifier:
+    model = river_model(texts, labels)
 
     def classify(batch: list[str]) -> tuple[list[str], list[str]]:
         best = [max(model.predict_proba_one(text).items(), key=lambda item: item[1]) for text in batch]
