@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import hiredis
@@ -135,6 +136,13 @@ class Connection:
         """
         return self._drive(self._router.run(commands, near))
 
+    def start(self, *commands: Command) -> Callable[[], list[Any]]:
+        """As `run`, but return once the commands are sent. Call what is returned, once, for the replies."""
+        exchanges = self._exchange(self._router.run(commands))
+        while commands[-1] not in next(exchanges).commands:
+            pass  # It is still finding the server.
+        return partial(_finish, exchanges)
+
     def perform(self, plan: Plan[T]) -> T:
         try:
             commands = next(plan)
@@ -161,11 +169,15 @@ class Connection:
             pool.disconnect()
 
     def _drive(self, steps: Steps[T]) -> T:
+        return _finish(self._exchange(steps))
+
+    def _exchange(self, steps: Steps[T]) -> Generator[Exchange, None, T]:
+        """Take the steps, stopping whenever commands have been sent and their replies are not yet read."""
         try:
             step = next(steps)
             while True:
                 try:
-                    replies = self._take(step)
+                    replies = yield from self._take(step)
                 except NodeError as failure:
                     step = steps.throw(failure)
                 else:
@@ -174,13 +186,14 @@ class Connection:
             outcome: T = done.value
             return outcome
 
-    def _take(self, step: Exchange | float) -> list[Any]:
+    def _take(self, step: Exchange | float) -> Generator[Exchange, None, list[Any]]:
         replies: list[Any] = []
         if not isinstance(step, Exchange):
             time.sleep(step)
             return replies
         with self._borrow(step.node) as connection:
             connection.send_packed_command(_pack(step.commands))
+            yield step
             for _ in step.commands:
                 try:
                     replies.append(connection.read_response(disconnect_on_error=False))
@@ -273,6 +286,15 @@ class AsyncConnection:
         finally:
             await pool.release(connection)
         return replies
+
+
+def _finish(exchanges: Generator[Exchange, None, T]) -> T:
+    try:
+        while True:
+            next(exchanges)
+    except StopIteration as done:
+        outcome: T = done.value
+        return outcome
 
 
 def _pack(commands: Sequence[Any]) -> list[bytes]:

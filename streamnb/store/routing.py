@@ -17,7 +17,8 @@ from streamnb.store.topology import Cluster, Topology, identify
 
 T = TypeVar("T")
 
-_FAILOVER_PATIENCE = 30.0
+_FAILOVER_PATIENCE = 60.0
+"""By default, Sentinel takes 30 seconds just to call a primary down."""
 _ONE_SERVER_PATIENCE = 3.0
 """Short, because a lone server that refuses is more often the wrong one than failing over."""
 _PAUSES = (0.0, 0.005, 0.02, 0.05, 0.1, 0.2)

@@ -1,11 +1,13 @@
 import traceback
+from contextlib import closing
 
 import pytest
 from redis.connection import parse_url
 
 from streamnb import Client
-from streamnb.errors import ConfigError, StoreUnavailableError
+from streamnb.errors import ConfigError, StoreError, StoreUnavailableError
 from streamnb.store.address import Address, Node
+from streamnb.store.connection import Connection
 from streamnb.store.local_server import scratch_server
 
 
@@ -85,3 +87,14 @@ def test_options_in_the_url_cannot_change_the_replies(real_rig):
     real_rig.send("refund")
     real_rig.drain()
     assert real_rig.column("results", "label") == ["billing"]
+
+
+def test_started_commands_run_before_their_replies_are_asked_for(rig):
+    with closing(Connection(rig.url)) as connection:
+        finish = connection.start(("RPUSH", rig.key("list"), "a"))
+        assert connection.run(("BLPOP", rig.key("list"), 5)) == [[rig.key("list").encode(), b"a"]]
+        assert finish() == [1]
+
+        refused = connection.start(("INCRBY", rig.key("number"), "many"))
+        with pytest.raises(StoreError, match="not an integer"):
+            refused()
