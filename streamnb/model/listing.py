@@ -1,6 +1,8 @@
 """Counts by name: listed for storing, and restored from what was stored."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,58 +10,91 @@ from numpy.typing import NDArray
 from streamnb.model import bayes, gaussian
 from streamnb.model.alphabet import Codes
 from streamnb.model.counts import Counts
-from streamnb.model.features import LONGEST_NAME, NEWLINE, Keys, Reader, add_to_set, write_name
-from streamnb.model.jit import kernel, step
+from streamnb.model.features import LONGEST_NAME, SCRAMBLE, Keys, Reader, add_to_set, probe, write_name
+from streamnb.model.jit import step, unchecked_kernel
 from streamnb.model.kernel import read_text
 from streamnb.model.labels import Label
 from streamnb.model.likelihood import can_change, change_count
 from streamnb.model.parts import Model
 from streamnb.model.table import Table, add_count, count_of, has_room
-from streamnb.model.text import Packed, pack, unpack
+from streamnb.model.text import Packed, pack
+from streamnb.model.vectors import prefetch, unsigned
 
-_ZERO = ord("0")
-_LONGEST_COUNT = 22
+Bytes = NDArray[np.uint8]
+Places = NDArray[np.int64]
+Listing = tuple[list[str], list[str]]
+"""Names and their counts in turn, and the names whose count is zero. Lua would round large numbers."""
+
+_ZERO, _QUOTE, _COMMA, _BACKSLASH, _U = b'0",\\u'
+_HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
+_LONGEST_PAIR = 6 * LONGEST_NAME + 32
+_BYTES_PER_PLACE = 12
 
 
 def counts_of(counts: Counts, key: str, texts: Sequence[str]) -> list[str]:
     """Return each feature of these prepared texts and then its count for a label, zero or not."""
-    texts, _ = counts.reading.split(texts)
-    packed, reader = pack(texts), counts.reading.scratch.reader_for(texts)
-    slot, room = counts.slots.by_key.get(key, -1), max(64, 4 << len(packed.codes).bit_length())
+    return _flat(json.loads(list_counts(counts, {key: texts})[key]))
+
+
+def list_counts(counts: Counts, texts: Mapping[str, Sequence[str]]) -> dict[str, bytes]:
+    """Return the JSON of a `Listing` for each label, with the features of its prepared texts."""
+    every, _ = counts.reading.split([text for own in texts.values() for text in own])
+    packed, reader = pack(every), counts.reading.scratch.reader_for(every)
+    slots = np.array([counts.slots.by_key.get(key, -1) for key in texts], np.int64)
+    sizes, ends = np.array(list(map(len, texts.values())), np.int64), np.zeros((len(texts) + 1, 2), np.int64)
+    room, name = 2 << len(packed.codes).bit_length(), np.empty(LONGEST_NAME + 1, np.uint32)
     while True:
-        listed, out = np.zeros(room, np.uint64), np.empty(8 * room, np.uint32)
-        written = _list_counts(counts.model, reader, packed, slot, listed, out)
-        if written >= 0:
-            return unpack(out[:written]).split("\n")[:-1]
+        listed, out = (
+            np.zeros(room, np.uint64),
+            np.empty((2, _LONGEST_PAIR + _BYTES_PER_PLACE * room), np.uint8),
+        )
+        if _list_counts(counts.model, reader, packed, slots, sizes, listed, name, out, ends):
+            break
         room *= 4
+    kept, zeros = out[0].data, out[1].data
+    # Each part ends with a comma that JSON does not allow.
+    return {
+        key: b"[[%b],[%b]]" % (kept[start[0] : end[0]][:-1], zeros[start[1] : end[1]][:-1])
+        for key, (start, end) in zip(texts, pairwise(ends.tolist()), strict=True)
+    }
 
 
-def notes_of(counts: Counts, key: str, texts: Sequence[str]) -> list[str]:
-    """As `counts_of`, for the notes that these texts can have changed. A note is named by its key."""
-    keys = np.array(bayes.MOOD_KEYS * counts.recipe.lexicon, np.uint64)
-    if counts.recipe.remember:
-        keys = np.union1d(keys, counts.fingerprints(texts))
-    values = np.empty(len(keys), np.int64)
-    _get_counts(counts.model.notes, keys, slot := counts.slots.by_key.get(key, -1), values)
-    notes = [str(number) for pair in zip(keys.tolist(), values.tolist(), strict=True) for number in pair]
-    return notes + counts.gaussians.notes_of(slot, counts.reading.split(texts)[1])
+def list_notes(counts: Counts, key: str, texts: Sequence[str], fingerprints: Sequence[int]) -> Listing:
+    """List the notes that these prepared texts can have changed. A note is named by its key."""
+    keys = [*bayes.MOOD_KEYS * counts.recipe.lexicon, *(fingerprints if counts.recipe.remember else ())]
+    slot, values = counts.slots.by_key.get(key, -1), np.empty(len(keys), np.int64)
+    _get_counts(counts.model.notes, np.array(keys, np.uint64), slot, values)
+    notes = dict(zip(map(str, keys), map(str, values.tolist()), strict=True))
+    if counts.recipe.gaussian:
+        sums = counts.gaussians.notes_of(slot, counts.reading.split(texts)[1])
+        notes.update(zip(sums[::2], sums[1::2], strict=True))
+    zeros = [name for name, value in notes.items() if value == "0"]
+    for name in zeros:
+        del notes[name]
+    return list(chain.from_iterable(notes.items())), zeros
 
 
 def restore(
-    into: Counts, label: Label, examples: int, counts: Sequence[str] = (), notes: Sequence[str] = ()
+    into: Counts, label: Label, examples: int, counts: Listing = ([], []), notes: Listing = ([], [])
 ) -> None:
-    """Overwrite a label's number of examples, and what `counts_of` and `notes_of` listed."""
+    """Overwrite a label's number of examples, and the counts and notes that are listed."""
     slot, whole = into.slot_for(label), {}
-    for name, value in zip(notes[::2], notes[1::2], strict=True):
+    flat_counts, flat_notes = _flat(counts), _flat(notes)
+    for name, value in zip(flat_notes[::2], flat_notes[1::2], strict=True):
         if name.startswith(gaussian.NOTE_PREFIX):
             into.gaussians.restore(slot, name, value)
         else:
             whole[int(name)] = value
-    _set(into, into.keys_of(counts[::2]), slot, counts[1::2], are_notes=False)
+    _set(into, into.keys_of(flat_counts[::2]), slot, flat_counts[1::2], are_notes=False)
     _set(into, np.fromiter(whole, np.uint64), slot, list(whole.values()), are_notes=True)
     into.model.counts.labels[slot]["examples"] = examples
     into.unsettle()
     into.list_or_drop(label)
+
+
+def _flat(listing: Listing) -> list[str]:
+    kept, zeros = listing
+    return kept + [part for name in zeros for part in (name, "0")]
 
 
 def _set(into: Counts, keys: Keys, slot: int, counts: Sequence[str], *, are_notes: bool) -> None:
@@ -67,31 +102,54 @@ def _set(into: Counts, keys: Keys, slot: int, counts: Sequence[str], *, are_note
     into.run_with_room(_set_counts, keys, are_notes, slot, values)
 
 
-@kernel
-def _list_counts(model: Model, reader: Reader, texts: Packed, label: int, listed: Keys, out: Codes) -> int:
-    """Write a line with the name, and one with the count, for each distinct feature of the texts.
+@unchecked_kernel
+def _list_counts(
+    model: Model,
+    reader: Reader,
+    texts: Packed,
+    slots: Places,
+    sizes: Places,
+    listed: Keys,
+    name: Codes,
+    out: Bytes,
+    ends: Places,
+) -> bool:
+    """Write JSON strings for the distinct features of each label's run of texts.
 
-    Return the length written, or -1 if `out` or the empty set `listed` is too small.
+    Names with their counts go to the first row of `out`, and those with none to the second. `ends` gets
+    how far both are filled after each label. Return False if `out` or the empty set `listed` is too small.
     """
-    written = distinct = 0
-    for index in range(len(texts.bounds) - 1):
-        for feature in range(read_text(model, reader, texts, index)):
-            if written + LONGEST_NAME + _LONGEST_COUNT > len(out) or 2 * distinct > len(listed):
-                return -1
-            if add_to_set(listed, len(listed), reader.keys[feature]):
-                distinct += 1
-                written = write_name(reader, feature, out, written)
-                written = _write_count(count_of(model.counts, reader.keys[feature], label), out, written)
-    return written
+    kept = zeros = distinct = first = 0
+    for label in range(len(slots)):
+        salt = np.uint64(2 * label) * SCRAMBLE
+        for index in range(first, first + sizes[label]):
+            keys = reader.keys[: read_text(model, reader, texts, index)]
+            for key in keys:
+                prefetch(listed, probe(key ^ salt, len(listed)))
+                prefetch(model.counts.rows, probe(key, len(model.counts.rows)))
+            for feature in range(len(keys)):
+                if max(kept, zeros) + _LONGEST_PAIR > out.shape[1] or 2 * distinct >= len(listed):
+                    return False
+                if add_to_set(listed, len(listed), keys[feature] ^ salt):
+                    distinct += 1
+                    length = write_name(reader, feature, name, 0) - 1
+                    count = count_of(model.counts, keys[feature], slots[label])
+                    if count:
+                        kept = _write_count(count, out[0], _write_string(name[:length], out[0], kept))
+                    else:
+                        zeros = _write_string(name[:length], out[1], zeros)
+        first += sizes[label]
+        ends[label + 1, 0], ends[label + 1, 1] = kept, zeros
+    return True
 
 
-@kernel
+@unchecked_kernel
 def _get_counts(table: Table, keys: Keys, label: int, counts: NDArray[np.int64]) -> None:
     for index in range(len(keys)):
         counts[index] = count_of(table, keys[index], label)
 
 
-@kernel
+@unchecked_kernel
 def _set_counts(
     model: Model, keys: Keys, are_notes: bool, label: int, counts: NDArray[np.int64], start: int
 ) -> int:
@@ -108,11 +166,35 @@ def _set_counts(
 
 
 @step
-def _write_count(count: int, out: Codes, at: int) -> int:
-    end, rest = at + 1, count
+def _write_string(codes: Codes, out: Bytes, at: int) -> int:
+    """Write a JSON string in UTF-8, and a comma."""
+    at = _put(out, at, _QUOTE)
+    for code in codes:
+        if code >= 0x80:
+            more = 1 + (code >= 0x800) + (code >= 0x10000)
+            at = _put(out, at, 0xFF80 >> more | code >> 6 * more)
+            for shift in range(6 * more - 6, -1, -6):
+                at = _put(out, at, 0x80 | code >> shift & 0x3F)
+        elif (code < 0x20) | (code == _QUOTE) | (code == _BACKSLASH):
+            at = _put(out, _put(out, at, _BACKSLASH), _U)
+            for shift in range(12, -1, -4):
+                at = _put(out, at, _HEX[code >> shift & 15])
+        else:
+            at = _put(out, at, code)
+    return _put(out, _put(out, at, _QUOTE), _COMMA)
+
+
+@step
+def _write_count(count: int, out: Bytes, at: int) -> int:
+    end, rest = _put(out, at, _QUOTE) + 1, count
     while rest >= 10:
         end, rest = end + 1, rest // 10
-    for digit in range(end - 1, at - 1, -1):
-        out[digit], count = _ZERO + count % 10, count // 10
-    out[end] = NEWLINE
-    return end + 1
+    for digit in range(end - 1, at, -1):
+        out[unsigned(digit)], count = _ZERO + count % 10, count // 10
+    return _put(out, _put(out, end, _QUOTE), _COMMA)
+
+
+@step
+def _put(out: Bytes, at: int, byte: int) -> int:
+    out[unsigned(at)] = byte
+    return at + 1

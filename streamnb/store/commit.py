@@ -8,12 +8,9 @@ import msgspec
 from streamnb.model.metrics import Scored
 from streamnb.store.commands import Command, flatten, script
 from streamnb.store.keys import Keys
-from streamnb.store.records import Change, Example, LabelChange, Progress, Waiting
+from streamnb.store.records import Change, Example, HashWrites, LabelChange, Progress, Waiting
 
 _LOG_BYTES = 16 * 1024 * 1024
-
-HashWrites = tuple[list[str], list[str]]
-"""Fields to set, with their values, and fields to delete."""
 
 WindowChanges = Mapping[str, tuple[Collection[Scored], Collection[Scored]]]
 """By sample: what leaves its sequence, and what joins it."""

@@ -2,12 +2,18 @@
 
 from collections.abc import Collection
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from streamnb.config import Recipe
 from streamnb.fields import ROW_PREFIX, parse_values
 from streamnb.model.labels import Label
 from streamnb.model.lessons import PLAIN_FACTOR, Lesson
+from streamnb.store.damage import Decoder
+
+HashWrites = tuple[list[str], list[str]]
+"""Fields to set, with their values, and fields to delete."""
+
+_hash_writes = Decoder(tuple[list[str], list[str]], "an entry of its log")
 
 
 class Example(Struct, omit_defaults=True):
@@ -118,9 +124,12 @@ class LabelState(Struct):
 class LabelChange(Struct):
     key: str
     state: LabelState
-    counts: list[str]
-    """Features and their new counts, zeros too, in turn. Lua would round large numbers."""
-    notes: list[str]
+    counts: Raw
+    """The JSON of its `HashWrites`, as the kernel wrote it."""
+    notes: HashWrites
+
+    def read_counts(self) -> HashWrites:
+        return _hash_writes.decode(self.counts)
 
 
 class Change(Struct):

@@ -1,7 +1,5 @@
 """An in-memory copy of a stored model, kept current from the change log."""
 
-from collections.abc import Sequence
-
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
 from streamnb.model.listing import restore
@@ -9,7 +7,7 @@ from streamnb.store.connection import Connection
 from streamnb.store.damage import damaged, parsing
 from streamnb.store.keys import Keys
 from streamnb.store.log import GapError, changes_since
-from streamnb.store.records import Change, LabelChange, LabelState
+from streamnb.store.records import Change, HashWrites, LabelState
 from streamnb.store.snapshot import read_snapshot
 
 _FIELDS_PER_SCAN = 4_000
@@ -54,7 +52,7 @@ class Replica:
         self.head, self.version, self.position = snapshot.head, snapshot.version, snapshot.position
         self._stored = {}
         for key, state in snapshot.labels.items():
-            self._restore(LabelChange(key, state, [], []))
+            self._restore(key, state)
         for label in list(self.counts.labels.values()):
             self._scan(label, self._keys.counts(label.key), "counts")
             self._scan(label, self._keys.notes(label.key), "notes")
@@ -66,19 +64,17 @@ class Replica:
         for page in self._connection.scan_hash(key, _FIELDS_PER_SCAN):
             label = self.counts.labels.get(label.key, label)
             with parsing(f"the {part} of {label.key!r}"):
-                flat: Sequence[str] = list(map(bytes.decode, page))
-                restore(self.counts, label, self.counts.size(label.key).examples, **{part: flat})
+                listing: HashWrites = list(map(bytes.decode, page)), []
+                restore(self.counts, label, self.counts.size(label.key).examples, **{part: listing})
             # Replaying after every page keeps up with a learner that would outrun the log's length.
             self._replay()
 
     def _replay(self) -> None:
         for change, position in changes_since(self._connection, self._keys, self.head, self.position):
             for label in change.labels:
-                self._restore(label)
+                self._restore(label.key, label.state, label.read_counts(), label.notes)
             self.advance(change, position)
 
-    def _restore(self, label: LabelChange) -> None:
-        restore(
-            self.counts, Label(label.key, label.state.name), label.state.examples, label.counts, label.notes
-        )
-        self._stored[label.key] = label.state
+    def _restore(self, key: str, state: LabelState, *listings: HashWrites) -> None:
+        restore(self.counts, Label(key, state.name), state.examples, *listings)
+        self._stored[key] = state

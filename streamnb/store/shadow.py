@@ -11,7 +11,6 @@ from streamnb.model.metrics import Scored
 from streamnb.schemas import SAMPLES
 from streamnb.store.commands import Command, script
 from streamnb.store.commit import (
-    HashWrites,
     WindowChanges,
     hash_writes,
     label_keys,
@@ -22,7 +21,7 @@ from streamnb.store.connection import Connection
 from streamnb.store.keys import SHADOW, Keys
 from streamnb.store.ledger import HeadMovedError, Ledger
 from streamnb.store.models import new_token
-from streamnb.store.records import Example, LabelChange, Waiting
+from streamnb.store.records import Example, HashWrites, LabelChange, Waiting
 
 _LIFETIME_SECONDS = 86_400
 _QUEUES_PER_WRITE = 200

@@ -21,12 +21,11 @@ class Sums:
             self.labels[change.key] = change.state
             if not change.state.examples:
                 del self.labels[change.key]
-            for part, flat in ((self.counts, change.counts), (self.notes, change.notes)):
-                values, written = part[change.key], to_dict(flat)
-                values.update(written)
-                if "0" in written.values():
-                    for name in [name for name, value in written.items() if value == "0"]:
-                        del values[name]
+            for part, (kept, zeros) in ((self.counts, change.read_counts()), (self.notes, change.notes)):
+                values = part[change.key]
+                values.update(to_dict(kept))
+                for name in zeros:
+                    values.pop(name, None)
 
     @property
     def totals(self) -> dict[str, tuple[int, int, int]]:

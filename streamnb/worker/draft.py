@@ -11,6 +11,7 @@ from streamnb.fields import ROW_PREFIX, label_key
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
 from streamnb.model.lessons import Lesson
+from streamnb.model.scores import Scores
 from streamnb.schemas import Feedback, Outcome
 from streamnb.store.commands import entry_order
 from streamnb.store.damage import damaged
@@ -77,7 +78,7 @@ class Draft:
         self.changed[example_id] = None
         return Effect("retracted", label.name, old)
 
-    def learn(self) -> None:
+    def learn(self) -> Scores:
         """Apply the lessons to the counts, scoring each text that was never served just before its turn."""
         places, texts = (
             [place for place, _ in self._unserved.values()],
@@ -90,6 +91,7 @@ class Draft:
             for verdict in (example, *example.earlier):
                 if verdict.served in answers:
                     verdict.served = label_key(answers[verdict.served])
+        return scores
 
     def unlearn(self) -> None:
         self._counts.learn([lesson.undone() for lesson in reversed(self.lessons)])

@@ -1,12 +1,9 @@
 """Folds feedback into the stored model, one atomic commit at a time."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from streamnb.model import calibration
 from streamnb.model.counts import Counts
-from streamnb.model.lessons import Lesson
-from streamnb.model.listing import counts_of, notes_of
 from streamnb.store.backlog import Backlog
 from streamnb.store.commit import Commit
 from streamnb.store.confirming import confirm
@@ -14,8 +11,9 @@ from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
 from streamnb.store.ledger import Ledger
 from streamnb.store.models import new_token
-from streamnb.store.records import Change, LabelChange, LabelState, Progress
+from streamnb.store.records import Change, Progress
 from streamnb.store.replica import Replica
+from streamnb.worker.changes import label_changes
 from streamnb.worker.draft import Draft
 from streamnb.worker.forgetting import forget_oldest
 from streamnb.worker.intake import MOST_ENTRIES, Applied, Intake, Settled
@@ -92,9 +90,12 @@ class Learner:
         forget_oldest(draft, counts.recipe, self.ledger, replica.head)
         if not (settled or draft.changed):
             return False
-        draft.learn()
+        learned = draft.learn()
         try:
-            version, labels = replica.version + bool(draft.lessons), label_changes(counts, draft.lessons)
+            version, labels = (
+                replica.version + bool(draft.lessons),
+                label_changes(counts, draft.lessons, learned),
+            )
             change = Change(
                 replica.head, new_token(), version, counts.temperature, labels, list(draft.changed)
             )
@@ -128,20 +129,6 @@ class Learner:
 
     def _store(self, commit: Commit) -> None:
         self.replica.advance(commit.change, self.ledger.commit(commit, self.replica.position))
-
-
-def label_changes(counts: Counts, lessons: Sequence[Lesson]) -> list[LabelChange]:
-    """Return the new values of all that these lessons, which have been learned, can have changed."""
-    texts = defaultdict(list)
-    for lesson in lessons:
-        texts[lesson.label.key].append(lesson.text)
-    changes = []
-    for key, touched in texts.items():
-        state = LabelState(counts.labels[key].name if key in counts.labels else key, *counts.size(key))
-        changes.append(
-            LabelChange(key, state, counts_of(counts, key, touched), notes_of(counts, key, touched))
-        )
-    return changes
 
 
 def _receipts(applied: Sequence[Applied], counts: Counts, version: int) -> list[list[str]]:

@@ -10,9 +10,9 @@ from streamnb.schemas import SAMPLES
 from streamnb.store.commit import WindowChanges
 from streamnb.store.records import Example, LabelChange
 from streamnb.store.sums import Sums
+from streamnb.worker.changes import label_changes
 from streamnb.worker.draft import CHARACTERS_PER_COMMIT
-from streamnb.worker.learner import label_changes
-from streamnb.worker.scorekeeping import scored_rows as scored
+from streamnb.worker.scorekeeping import scored_rows
 from streamnb.worker.study import lessons_of
 
 Rows = Mapping[str, Example | None]
@@ -48,10 +48,12 @@ class Recount:
         old = {name: self.held.pop(name) for name in rows if name in self.held}
         new = {name: example for name, example in rows.items() if example}
         lessons = [lesson.undone() for lesson in lessons_of(old, self.labels)] + lessons_of(new, self.labels)
-        self.counts.learn(lessons)
+        learned = self.counts.learn(lessons)
         self.held |= new
-        windows: WindowChanges = {sample: (scored(old, sample), scored(new, sample)) for sample in SAMPLES}
-        return Step(label_changes(self.counts, lessons), rows, windows)
+        windows: WindowChanges = {
+            sample: (scored_rows(old, sample), scored_rows(new, sample)) for sample in SAMPLES
+        }
+        return Step(label_changes(self.counts, lessons, learned), rows, windows)
 
 
 def add_up(recipe: Recipe, names: Mapping[str, str], examples: Mapping[str, Example]) -> Sums:
