@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -41,16 +42,22 @@ class Courier:
 
     def finish(self, *, thoroughly: bool) -> None:
         """Wait for the deliveries under way, and if `thoroughly`, for all that are due."""
-        if not thoroughly:
+        if thoroughly:
+            self._deliver_all_due()
+        else:
             self._stopping.set()
+            self._wait()
+            self._stopping.clear()
+
+    def _deliver_all_due(self) -> None:
         self._wait()
-        while thoroughly:
-            self._stopping.wait(_PUT_OFF * self._has_put_off)
+        self.wake(copies=True, webhooks=True)
+        self._wait()
+        while self._has_put_off:
             self._has_put_off = False
+            time.sleep(_PUT_OFF)
             self.wake(copies=True, webhooks=True)
             self._wait()
-            thoroughly = self._has_put_off
-        self._stopping.clear()
 
     def _wait(self) -> None:
         while running := [one for one in list(self._running.values()) if not one.done()]:

@@ -97,11 +97,13 @@ def import_(
     from streamnb.worker.backups import restore
 
     with closing(Connection(settings.url)) as connection, reporting("Importing") as report:
-        version = restore(connection, settings.model, backup, report, may_replace=replace, recount=recount)
+        done = restore(connection, settings.model, backup, report, may_replace=replace, recount=recount)
+    left_out = f" Left out {done.forgotten:,} that `forget` has erased since." if done.forgotten else ""
     say(
-        {"model": settings.model, "version": version, "examples": len(backup.examples), "file": file},
+        {"model": settings.model, **done._asdict(), "file": file},
         as_json,
-        f"Imported {counted(len(backup.examples), 'example')} into `{settings.model}`, at version {version}.",
+        f"Imported {counted(done.examples, 'example')} into `{settings.model}`, at version {done.version}."
+        + left_out,
     )
 
 

@@ -14,6 +14,7 @@ from streamnb.store.connection import Connection
 from streamnb.store.cues import talk_key
 from streamnb.store.damage import decoded
 from streamnb.store.examples import scan_examples
+from streamnb.store.forgotten import note_forgotten
 from streamnb.store.keys import GROUP, STREAMS, Keys
 from streamnb.store.models import keys_of, new_token
 from streamnb.store.outbox import Outbox
@@ -77,23 +78,16 @@ class Erasure:
     def note(self, ids: Iterable[str]) -> set[str]:
         """Store the ids until `finish`, and return them with any that an interrupted run left."""
         for some in in_steps(ids):
-            self._connection.run(("SADD", self._keys.forgetting, *some))
+            self._connection.run(note_forgotten(self._keys, some))
         return set(map(bytes.decode, self._connection.run(("SMEMBERS", self._keys.forgetting))[0]))
 
     def erase_input(self, name: str, ids: Collection[str]) -> bool:
         """Erase what has come since the last call, and return whether there was any."""
         keys, group, before = self._keys, GROUP if name == "messages" else "", self.erased[name]
         # The newest entries may have been trimmed or erased already.
-        after, taken = self._erased_to[name], self._taken_to(name)
-        ends = [
-            after,
-            taken,
-            *(last.position for last in self._connection.perform(latest(keys.stream(name)))),
-        ]
-        self._erased_to[name] = max(ends, key=entry_order)
-        for some in in_steps(
-            one for one in self._entries(name, after, self._erased_to[name]) if one.id in ids
-        ):
+        after = self._erased_to[name]
+        until = self._erased_to[name] = max(after, self._taken_to(name), self._end_of(name), key=entry_order)
+        for some in in_steps(one for one in self._entries(name, after, until) if one.id in ids):
             erased = msgspec.json.encode([(one.entry, forgotten(name, one.entry, one.id)) for one in some])
             touched = [keys.model, keys.stream(name), keys.errors]
             [answered] = self._connection.run(script("erase", touched, group, new_token(), erased))
@@ -112,6 +106,8 @@ class Erasure:
         for key in self._connection.perform(keys_of(self._model)):
             if key.startswith(outboxes):
                 Outbox(self._connection, self._keys, key.removeprefix(outboxes)).erase(ids)
+            elif key.startswith(self._keys.shadows):  # A rebuild that is under way then fails safely.
+                self._connection.run(("UNLINK", key))
         # Receipts move from `unconfirmed` to `receipts`, so that goes first.
         for name in ("unconfirmed", *STREAMS):
             if name not in _INPUTS + _WITHOUT_IDS:
@@ -135,16 +131,17 @@ class Erasure:
         for queue in ("audit", "unsure", "drawn"):
             self._delete(("ZREM", keys.review(queue)), ids)
         self._delete(("ZREM", keys.review("seen")), self._signatures)
-        # A worker that has not read all of the log loads the model afresh, and a rebuild fails safely.
-        shadows = [
-            key for key in self._connection.perform(keys_of(self._model)) if key.startswith(keys.shadows)
-        ]
-        self._delete(("UNLINK",), [keys.log, *shadows])
+        # A worker that has not read all of the log loads the model afresh.
+        self._connection.run(("UNLINK", keys.log))
         self._delete(("SREM", keys.forgetting), ids)
 
     def _taken_to(self, name: str) -> str:
         status = self._connection.perform(read_status(self._keys))
         return status.delivered if name == "messages" else status.cursor
+
+    def _end_of(self, name: str) -> str:
+        found = self._connection.perform(latest(self._keys.stream(name)))
+        return found[0].position if found else "0-0"
 
     def _must_stay(self, name: str, found: _Found) -> bool:
         """An input that came too late to be erased keeps its answer."""
@@ -160,11 +157,11 @@ class Erasure:
     def _entries(self, name: str, after: str = "0-0", until: str | None = None) -> Iterator[_Found]:
         """Yield a stream's entries as far as it reaches now, each with the id that it is about."""
         stream, prefix = self._keys.stream(name), FEEDBACK_PREFIX if name == "feedback" else ""
-        for last in self._connection.perform(latest(stream)):
-            for raw_entry, flat in scan(self._connection, stream, after, until or last.position):
-                entry, fields = raw_entry.decode(), to_dict(flat)
-                own_id = fields.get(b"id", b"").decode(errors="backslashreplace")
-                yield _Found(entry, own_id or prefix + entry, fields)
+        until = until or self._end_of(name)
+        for raw_entry, flat in scan(self._connection, stream, after, until) if until != after else ():
+            entry, fields = raw_entry.decode(), to_dict(flat)
+            own_id = fields.get(b"id", b"").decode(errors="backslashreplace")
+            yield _Found(entry, own_id or prefix + entry, fields)
 
     def _delete(self, command: Command, members: Iterable[str]) -> None:
         for some in in_steps(members):

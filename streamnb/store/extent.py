@@ -28,12 +28,6 @@ class Extent(NamedTuple):
             facts[b"entries-added"] - facts[b"length"],
         )
 
-    def is_whole_from(self, entry: str) -> bool:
-        """Say whether it still has this entry and every later one."""
-        return bool(self.first) and (
-            entry_order(self.first) <= entry_order(entry) > entry_order(self.last_deleted)
-        )
-
     @property
     def gaps_until(self) -> int:
         """A time in milliseconds after which nothing is missing."""

@@ -41,7 +41,9 @@ def origin_of(entry: str, flat: Sequence[bytes]) -> str:
 class History:
     def __init__(self, connection: Connection, keys: Keys, source: str, ids: Collection[str], after: str):
         self.by_id: dict[str, list[Sent]] = defaultdict(list)
-        self.extent = Extent()
+        self.lost_to = self._last_deleted = "0-0"
+        """The highest entry that was deleted, other than by `forget`, which takes an id's errors too."""
+        self._source = source
         self._connection, self._keys, self._stream = connection, keys, keys.stream(source)
         self._ids, self._read_to = {name.encode() for name in ids}, after
 
@@ -53,14 +55,15 @@ class History:
                     entry = raw_entry.decode()
                     self.by_id[raw_id.decode()].append(Sent(entry, origin_of(entry, flat)))
             self._read_to = until
-        # Afterwards, so that it shows whatever was trimmed from under the reading.
-        self.extent = Extent.read(self._connection, self._stream) or Extent()
+        # Afterwards, so that it shows whatever was deleted from under the reading.
+        self._last_deleted = (Extent.read(self._connection, self._stream) or Extent()).last_deleted
+        [noted] = self._connection.run(("HGET", self._keys.model, f"deleted:{self._source}"))
+        after_erasing, _, by_others = (noted or b"").decode().partition(" ")
+        self.lost_to = by_others if after_erasing == self._last_deleted else self._last_deleted
 
     def append(self, inputs: Sequence[Resend]) -> list[str]:
         """Return the new entries' ids. There are none if these inputs must be judged again."""
         packed = msgspec.json.encode([(*one[:-1], flatten(one.fields)) for one in inputs])
         keys = [self._stream, self._keys.errors, self._keys.ledger]
-        [added] = self._connection.run(
-            script("resend", keys, self._read_to, self.extent.last_deleted, packed)
-        )
+        [added] = self._connection.run(script("resend", keys, self._read_to, self._last_deleted, packed))
         return [entry.decode() for entry in added]

@@ -34,6 +34,8 @@ class Keys:
         self.workers = self.prefix + "workers"
         self.alerted = self.prefix + "alerted"
         self.forgetting = self.prefix + "forgetting"
+        self.forgotten = self.prefix + "forgotten"
+        self.replayed = self.prefix + "replayed"
         self.cues = self.prefix + "bot:cues"
         self.edits = self.prefix + "bot:edits"
         self.talks = self.prefix + "bot:talks"

@@ -18,6 +18,8 @@ WAITS = (1, 5, 30, 120, 600, 1_800)
 _CLAIM_MS = 30_000
 _LONGEST_QUEUED_MS = 86_400_000
 _LONGEST_WAIT = 3_600
+_SHOWN_TARGETS = ("model", "stream", "place")
+"""What an error repeats of a target. A URL may be a secret."""
 
 
 class Job(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -28,7 +30,7 @@ class Job(msgspec.Struct, frozen=True, omit_defaults=True):
     """The message that it is about."""
     fields: dict[str, str]
     target: dict[str, str] = {}
-    """Where it goes. Unlike `fields`, this is not repeated in an error."""
+    """Where it goes."""
     failures: int = 0
 
 
@@ -38,7 +40,7 @@ _job = Decoder(Job, "a delivery").decode
 class Outbox:
     def __init__(self, connection: Connection, keys: Keys, name: str) -> None:
         self._connection = connection
-        self._key, self._errors = keys.outbox(name), keys.errors
+        self._name, self._key, self._errors = name, keys.outbox(name), keys.errors
 
     def add(self, jobs: Collection[Job]) -> None:
         if jobs:
@@ -69,9 +71,7 @@ class Outbox:
         """`cause` goes into the error, so it must hold no secret."""
         outcome: tuple[str | bytes, bytes | int]
         if is_final or job.failures >= len(WAITS):
-            error = InvalidInputError("undelivered", f"{cause} Attempts: {job.failures + 1}.")
-            given = [part.encode() for part in flatten({**job.fields, "id": job.id})]
-            outcome = "", msgspec.json.encode(rejection("delivery", job.entry, job.id, given, error))
+            outcome = "", msgspec.json.encode(self._error_for(job, cause))
         else:
             wait = max(WAITS[job.failures], min(retry_after or 0, _LONGEST_WAIT))
             outcome = (
@@ -81,6 +81,16 @@ class Outbox:
         self._connection.run(
             script("fail_job", [self._key, self._errors], msgspec.json.encode(job), *outcome, now_ms())
         )
+
+    def _error_for(self, job: Job, cause: str) -> list[str]:
+        """It holds enough for `errors replay` to make the job again."""
+        error = InvalidInputError("undelivered", f"{cause} Attempts: {job.failures + 1}.")
+        given = [part.encode() for part in flatten({**job.fields, "id": job.id})]
+        target = msgspec.json.encode(
+            {name: job.target[name] for name in _SHOWN_TARGETS if name in job.target}
+        )
+        route = {"outbox": self._name, "key": job.key, "target": target.decode()}
+        return rejection("delivery", job.entry, job.id, given, error) + flatten(route)
 
     def erase(self, ids: Collection[str]) -> None:
         cursor = None

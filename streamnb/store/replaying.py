@@ -9,18 +9,20 @@ from typing import NamedTuple
 from streamnb.errors import InvalidInputError
 from streamnb.fields import FEEDBACK_PREFIX, MESSAGE_FIELDS, check_messages
 from streamnb.schemas import Feedback
-from streamnb.store.commands import entry_order
+from streamnb.store.commands import RawEntry, entry_order
 from streamnb.store.connection import Connection
 from streamnb.store.damage import decoded
 from streamnb.store.failed_inputs import Choice, Failure, scan_failures
 from streamnb.store.history import REPLAY_OF, History, Resend, origin_of
 from streamnb.store.keys import Keys
 from streamnb.store.records import Example
+from streamnb.store.redelivering import redeliver
 from streamnb.store.remains import ENTRY_ID
 from streamnb.store.served import Served, as_of, find_served
+from streamnb.store.snapshot import read_snapshot
 
 REASONS = {
-    "not_replayable": "the error does not hold a whole message or piece of feedback",
+    "not_replayable": "the error does not hold the whole input",
     "forgotten": "it was erased on purpose",
     "poison": "it may kill workers again. Name it with --code or --entry",
     "invalid": "it would be refused again. Correct it, and send it yourself",
@@ -28,6 +30,8 @@ REASONS = {
     "superseded": "something newer has been sent or learned for its id",
     "edited": "its message has been edited since",
     "trimmed": "its stream has lost entries since, which may have been newer. If it holds, send it yourself",
+    "late": "a reply this late would confuse. Have a person answer",
+    "no_rule": "its rule is gone, or no longer sends it on in that way",
     "busy": "the stream kept changing. Run this again",
 }
 
@@ -56,16 +60,22 @@ def replay(
     keys = Keys(model)
     failed: dict[str, set[str]] = {source: set() for source in _SOURCES}
     chosen: dict[str, list[Failure]] = {source: [] for source in _SOURCES}
+    deliveries = []
     for failure in scan_failures(connection, keys):
         failed.get(source := failure.get("stream"), set()).add(failure.get("entry"))
         if choice.admits(failure):
-            if reason := _why_never(failure, is_named=bool(choice.codes or choice.entries)):
+            if source == "delivery":
+                deliveries.append(failure)
+            elif reason := _why_never(failure, is_named=bool(choice.codes or choice.entries)):
                 yield Replayed(failure, reason)
             else:
                 chosen[source].append(failure)
     # Messages go first, as feedback may be about them.
     for source in filter(chosen.get, _SOURCES):
         yield from _Replay(connection, keys, source, chosen[source], failed[source]).run(dry_run)
+    if deliveries:
+        recipe = connection.perform(read_snapshot(model)).recipe
+        yield from (Replayed(one, redeliver(connection, keys, recipe, one, dry_run)) for one in deliveries)
 
 
 class _Replay:
@@ -86,22 +96,19 @@ class _Replay:
         stream, prefix = self._keys.stream(self._source), FEEDBACK_PREFIX * (self._source == "feedback")
         for failure in failures:
             entry = failure.get("entry")
-            [found] = self._connection.run(("XRANGE", stream, entry, entry))
+            [found] = self._find(stream, [entry])
             origin = origin_of(entry, found[0][1]) if found else entry
             yield _Input(failure, failure.input.get("id", prefix + origin), origin)
 
     def _send(self, inputs: list[_Input], dry_run: bool) -> Iterator[Replayed]:
         for _ in range(_ATTEMPTS):
-            errors = self._connection.run(
-                *(("XRANGE", self._keys.errors, one.failure.position, one.failure.position) for one in inputs)
-            )
+            errors = self._find(self._keys.errors, [one.failure.position for one in inputs])
+            origins = self._find(self._keys.stream(self._source), [one.origin for one in inputs])
             rows, messages = self._learned([one.id for one in inputs])
             self._history.read_on()
             ready: list[tuple[_Input, Resend]] = []
-            for one, row, error in zip(inputs, rows, errors, strict=True):
-                if reason := self._why_not(one, row, messages.get(one.id, [])) or (
-                    "" if error else "trimmed"
-                ):
+            for one, row, error, origin in zip(inputs, rows, errors, origins, strict=True):
+                if reason := self._why_not(one, row, messages.get(one.id, []), bool(error and origin)):
                     yield Replayed(one.failure, reason)
                 else:
                     fields = one.failure.input | {"id": one.id, REPLAY_OF: one.origin}
@@ -113,6 +120,9 @@ class _Replay:
                 return
         yield from (Replayed(one.failure, "busy") for one in inputs)
 
+    def _find(self, stream: str, entries: list[str]) -> list[list[RawEntry]]:
+        return self._connection.run(*(("XRANGE", stream, entry, entry) for entry in entries))
+
     def _learned(self, ids: list[str]) -> tuple[list[str | None], dict[str, list[Served]]]:
         if self._source != "feedback":
             return [None] * len(ids), {}
@@ -120,7 +130,7 @@ class _Replay:
         messages = find_served(self._connection, self._keys, list(set(ids)))
         return [(row or b"").decode(errors="replace") for row in rows], messages
 
-    def _why_not(self, one: _Input, row: str | None, messages: Sequence[Served]) -> str:
+    def _why_not(self, one: _Input, row: str | None, messages: Sequence[Served], is_retained: bool) -> str:
         entry, origin = entry_order(one.failure.get("entry")), entry_order(one.origin)
         later = self._history.by_id[one.id]
         if any(sent.origin == one.origin and entry_order(sent.entry) > entry for sent in later):
@@ -133,7 +143,7 @@ class _Replay:
             at = example.confirmed or example.at
             if at > origin[0] and all(entry_order(sent.entry)[0] != at for sent in later):
                 return "superseded"
-        if not self._history.extent.is_whole_from(one.origin):
+        if not is_retained or origin < entry_order(self._history.lost_to):
             return "trimmed"
         given, meant = one.failure.input, as_of(messages, origin[0])
         if meant and "label" in given and "text" not in given and _content(meant) != _content(messages[-1]):

@@ -16,8 +16,8 @@ def check_types(connection: Connection, keys: Keys) -> Iterator[Finding]:
     """Look at the keys that cannot be rebuilt from the ledger."""
     expected = {
         **dict.fromkeys((*map(keys.stream, STREAMS), keys.unconfirmed), "stream"),
-        **dict.fromkeys((keys.parked, keys.ids, keys.older_ids, keys.workers), "hash"),
-        **dict.fromkeys((keys.served, keys.parked_since, keys.alerted), "zset"),
+        **dict.fromkeys((keys.parked, keys.ids, keys.older_ids, keys.workers, keys.forgotten), "hash"),
+        **dict.fromkeys((keys.served, keys.parked_since, keys.alerted, keys.replayed), "zset"),
         **dict.fromkeys(map(keys.review, ("audit", "unsure", "seen", "drawn")), "zset"),
         **dict.fromkeys((keys.mix, keys.lease, keys.attempts, keys.confirming, keys.bot_lease), "string"),
         **dict.fromkeys((keys.cues, keys.edits), "zset"),

@@ -12,6 +12,7 @@ from streamnb.client.operations import TIMEOUT
 from streamnb.errors import NoAnswerError
 from streamnb.schemas import Feedback, Message, Receipt, Result, Sample, Ticket, Values
 from streamnb.store.examples import get_examples
+from streamnb.store.forgotten import refuse_forgotten
 from streamnb.store.lookup import find_message, find_result
 from streamnb.web.bodies import ClosedBody
 from streamnb.web.desks import Desk, ModelDesk
@@ -135,7 +136,10 @@ def find(desk: ModelDesk, id: str) -> Stored:
 
 
 async def teach(desk: Desk, fields: dict[str, object], timeout: float) -> Receipt:
-    [ticket] = await desk.client.feedback_many([Feedback.parse(fields)])
+    feedback = Feedback.parse(fields)
+    # A page that was left open still shows what `forget` has erased.
+    await asyncio.to_thread(refuse_forgotten, desk.connection, desk.keys, feedback)
+    [ticket] = await desk.client.feedback_many([feedback])
     return await _answer_to(desk, ticket, desk.client.receipt(ticket, timeout))
 
 

@@ -55,7 +55,7 @@ _KINDS = (
     (errors.StoreError, 503, "store_unavailable"),
     (errors.StreamnbError, 503, "unusable_model"),
 )
-_STATUSES = {"too_large": 413, "unknown_id": 404}
+_STATUSES = {"too_large": 413, "unknown_id": 404, "forgotten": 404}
 _FIELDS = {"unknown_label": "label", "no_tokens": "text", "unknown_id": "id"}
 
 

@@ -1,5 +1,7 @@
 """Takes a backup of a stored model, and restores one."""
 
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
 from streamnb.config import Recipe, fit_to_model, recipe_for
@@ -9,6 +11,7 @@ from streamnb.model.labels import LabelRules
 from streamnb.store.backup import Backup, Header
 from streamnb.store.connection import Connection
 from streamnb.store.damage import damaged
+from streamnb.store.forgotten import forgotten_among
 from streamnb.store.keys import Keys
 from streamnb.store.ledger import Ledger
 from streamnb.store.ledger_copy import LedgerCopy
@@ -20,6 +23,13 @@ from streamnb.store.traces import find_cursor
 from streamnb.worker.rebuild import Report
 from streamnb.worker.recount import add_up, in_commits
 from streamnb.worker.replacement import Replacement
+
+
+class Restored(NamedTuple):
+    version: int
+    examples: int
+    forgotten: int
+    """How many of the file's examples were left out, as `forget` has erased them since."""
 
 
 def take_backup(connection: Connection, model: str) -> Backup:
@@ -48,8 +58,8 @@ def restore(
     *,
     may_replace: bool = False,
     recount: bool = False,
-) -> int:
-    """Make the model what the backup holds, in one step, and return its version."""
+) -> Restored:
+    """Make the model what the backup holds, in one step."""
     keys, header, recipe = Keys(model), backup.header, _fit(model, backup)
 
     def read_old() -> Remains:
@@ -80,11 +90,14 @@ def restore(
             report(len(new.recount.held), len(backup.examples))
         if not recount:
             _check_sums(sums, backup.sums)
+        forgotten = forgotten_among(connection, keys, backup.examples)
+        for some in in_commits((name, None) for name in forgotten):
+            new.write(some)
         new.recount.counts.temperature = header.temperature
         version = Ledger(connection, keys).await_turn(swap_in)
     if is_new:
         connection.perform(ensure_model(model, recipe))  # For its consumer group.
-    return version
+    return Restored(version, len(backup.examples) - len(forgotten), len(forgotten))
 
 
 def _fit(model: str, backup: Backup) -> Recipe:

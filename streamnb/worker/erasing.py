@@ -9,6 +9,7 @@ from streamnb.config import Recipe
 from streamnb.model.ranking import tally
 from streamnb.store.connection import Connection
 from streamnb.store.erasure import Erasure, Subject, in_steps
+from streamnb.store.overdraft import Overdraft
 from streamnb.store.rejections import forgotten
 from streamnb.store.replica import Replica
 from streamnb.worker.draft import Draft
@@ -25,6 +26,7 @@ _WORKERS_SETTLE = 0.6
 
 def forget(connection: Connection, model: str, subject: Subject) -> Counter[str]:
     """Return how many ids, examples and entries of each stream it erased."""
+    connection = Overdraft(connection)
     erasure, learner = Erasure(connection, model), Learner(connection, Replica(connection, model))
     learner.replica.sync()
     # Erasing the messages cuts the link from an author to the ids, so those are stored first.

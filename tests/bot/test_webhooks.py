@@ -8,7 +8,10 @@ from types import SimpleNamespace
 import pytest
 from standardwebhooks import Webhook
 
-from tests.rig import wait_for
+from streamnb.store.connection import Connection
+from streamnb.store.failed_inputs import Choice
+from streamnb.store.replaying import replay
+from tests.rig import MODEL, wait_for
 
 SECRET = "whsec_" + base64.b64encode(b"a key of the test's own").decode()
 RULE = '[[rule]]\nname = "tell é"\nlabel = "negative"\nwebhook = "$STREAMNB_WEBHOOK_DESK"'
@@ -127,3 +130,16 @@ def test_a_receiver_gets_only_so_long(rig, start, receiver, monkeypatch):
     rig.send("This is awful")
     with rig.serving(reclaim_after=0.05):
         assert "TimeoutError" in wait_for(lambda: rig.read("errors"))[0]["detail"]
+
+
+def test_a_replayed_webhook_is_the_same_one(rig, start, receiver):
+    start(rig, RULE)
+    receiver.statuses = [404]
+    rig.send("This is awful", id="m")
+    rig.drain()
+
+    assert [one.skipped for one in replay(Connection(rig.url), MODEL, Choice())] == [""]
+    rig.drain()
+
+    refused, accepted = receiver.got
+    assert (refused, rig.length("errors"), rig.redis.keys("*outbox*")) == (accepted, 1, [])

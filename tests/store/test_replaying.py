@@ -5,10 +5,16 @@ from contextlib import closing
 
 import pytest
 
+from streamnb import Client
+from streamnb.store.commands import now_ms
 from streamnb.store.connection import Connection
+from streamnb.store.erasure import Subject
 from streamnb.store.failed_inputs import Choice
 from streamnb.store.history import History
+from streamnb.store.keys import Keys
+from streamnb.store.outbox import Job, Outbox
 from streamnb.store.replaying import replay
+from streamnb.worker.erasing import forget
 from streamnb.worker.rebuild import change_recipe
 from tests.rig import MODEL
 
@@ -145,3 +151,57 @@ def test_an_old_message_never_becomes_the_latest_edit(rig, connection):
     assert outcomes(connection, codes=["poison"]) == ["superseded", "sent"]
     rig.drain()
     assert rig.column("results", "id") == ["m", nameless]
+
+
+@pytest.mark.parametrize("also_by_hand", [False, True])
+def test_forgetting_someone_else_holds_no_replay_back(rig, connection, monkeypatch, also_by_hand):
+    monkeypatch.setattr("streamnb.worker.erasing._WORKERS_SETTLE", 0)
+    rig.feedback(id="m", text="older", label="c")
+    retraction = rig.feedback(id="unrelated", retract=1)
+    for name in ("first", "second"):
+        rig.feedback(id=name, text="private", label="c")
+    mend(rig, connection)
+    if also_by_hand:
+        rig.redis.xdel(rig.key("feedback"), retraction)
+    for name in ("first", "second"):
+        forget(connection, MODEL, Subject(ids={name}))
+    assert (outcomes(connection), labels(rig)) == (
+        (["trimmed"], {}) if also_by_hand else (["sent"], {"m": "c"})
+    )
+
+
+def test_a_failed_copy_goes_once_to_where_its_rule_now_says(rig, connection, monkeypatch):
+    monkeypatch.setattr("streamnb.store.outbox.WAITS", ())
+
+    def copy_to(model):
+        change_recipe(connection, MODEL, {"bot_rules": [{"name": "on", "copy_to_model": model}]})
+
+    copy_to("misspelt")
+    for name, text in (("m", "hello"), ("edited", "draft"), ("edited", "final")):
+        rig.send(text, id=name)
+    rig.drain()
+    change_recipe(connection, MODEL, {"bot_rules": []})
+    assert outcomes(connection) == ["no_rule"] * 3
+
+    with Client(rig.url, "other") as other:
+        other.init()
+    copy_to("other")
+    assert outcomes(connection, dry_run=True) == outcomes(connection) == ["sent", "superseded", "sent"]
+    assert outcomes(connection) == ["already_replayed", "superseded", "already_replayed"]
+    rig.drain()
+    copies = rig.redis.xrange("streamnb:{other}:messages")
+    assert [fields[b"text"] for _, fields in copies] == [b"hello", b"final"]
+
+
+@pytest.mark.parametrize(("age", "expected"), [(0, ["sent", "sent"]), (600, ["late", "sent"])])
+def test_an_old_reply_is_left_to_a_person_and_an_old_alert_is_marked(rig, connection, age, expected):
+    outbox, entry = Outbox(connection, Keys(MODEL), "slack"), f"{now_ms() - age * 1_000}-0"
+    for job in (
+        Job("1", entry, "m", {"text": "Hi"}, {"place": "{}"}),
+        Job("2", entry, "m", {"kind": "rule"}),
+    ):
+        outbox.add([job])
+        outbox.failed(job, "The app is not in that channel.", is_final=True)
+    assert outcomes(connection) == expected
+    again = [(job.key, job.target.get("place"), job.fields.get("late")) for job in outbox.claim(9)]
+    assert again == ([("2", None, "1")] if age else [("1", "{}", None), ("2", None, None)])

@@ -7,8 +7,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from streamnb import Client, Recipe
 from streamnb.store.connection import Connection
+from streamnb.store.erasure import Subject
 from streamnb.store.models import delete_model
-from tests.rig import wait_for
+from streamnb.worker.erasing import forget
+from tests.rig import MODEL, wait_for
 
 
 @pytest.fixture
@@ -287,3 +289,16 @@ def test_prometheus_and_the_reports(http, rig):
         ["missing_field"],
         [],
     )
+
+
+def test_a_page_that_was_left_open_cannot_teach_what_was_erased(site):
+    def label(text):
+        return site.http.put("/messages/t1/label", json={"label": "billing", "text": text})
+
+    site.http.post("/messages?wait=true", json={"id": "t1", "text": "my secret"})
+    forget(Connection(site.rig.url), MODEL, Subject(ids={"t1"}))
+    refused = label("my secret")
+    assert (refused.status_code, refused.json()["code"], site.rig.length("feedback")) == (404, "forgotten", 0)
+
+    site.http.post("/messages?wait=true", json={"id": "t1", "text": "another text"})
+    assert [label(text).status_code for text in ("my secret", "another text")] == [404, 200]

@@ -37,7 +37,7 @@ def export(connection, model=MODEL):
 
 
 def load(connection, data, model=MODEL, **options):
-    return restore(connection, model, read_backup(io.BytesIO(data), "The file"), **options)
+    return restore(connection, model, read_backup(io.BytesIO(data), "The file"), **options).version
 
 
 def signed(data):

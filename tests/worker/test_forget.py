@@ -2,6 +2,7 @@ import pytest
 
 from streamnb.store.connection import Connection
 from streamnb.store.erasure import Erasure, Subject
+from streamnb.worker.backups import restore, take_backup
 from streamnb.worker.erasing import forget
 from streamnb.worker.rebuild import change_recipe
 from tests.rig import MODEL, expected_counts, wait_for
@@ -143,3 +144,32 @@ def test_input_that_comes_meanwhile_is_erased_whole_or_kept_whole(rig, monkeypat
         for stream in ("messages", "results", "feedback", "receipts")
     ]
     assert [*kept, "ticket-1" in rig.ledger()] == [not is_erased] * 5
+
+
+@pytest.mark.parametrize("selected", [[], ["zebra", "refund"]])
+def test_it_works_on_a_full_redis(real_rig, selected):
+    rig = real_rig
+    converse(rig)
+    if selected:
+        change_recipe(Connection(rig.url), MODEL, {"selected": selected, "selected_by": "df"})
+    rig.send("zebra waiting", author="customer-9")
+    rig.redis.config_set("maxmemory", 1)
+    try:
+        forget(Connection(rig.url), MODEL, Subject(authors={"customer-9"}))
+    finally:
+        rig.redis.config_set("maxmemory", 0)
+    assert (traces(rig), rig.counts()) == ({}, expected_counts(KEPT))
+
+
+def test_an_import_does_not_bring_them_back_but_keeps_what_came_later(rig):
+    converse(rig)
+    connection = Connection(rig.url)
+    before = take_backup(connection, MODEL)
+    forget(connection, MODEL, Subject(authors={"customer-9"}))
+
+    assert restore(connection, MODEL, before, may_replace=True)[1:] == (2, 2)
+    assert (traces(rig), rig.counts()) == ({}, expected_counts(KEPT))
+
+    rig.feedback(id="ticket-1", text="someone else", label="billing")
+    rig.drain()
+    assert restore(connection, MODEL, take_backup(connection, MODEL), may_replace=True)[1:] == (3, 0)
