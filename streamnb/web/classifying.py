@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
@@ -26,14 +26,10 @@ _RANKED = 10
 _FALLBACK = "nlu_fallback"
 
 
-class Question(Body):
+class Question(Body, use_attribute_docstrings=True):
     """What to classify. Other fields are ignored."""
 
-    model_config = ConfigDict(
-        use_attribute_docstrings=True, json_schema_extra={"examples": [{"text": "It is late"}]}
-    )
-
-    text: str | Annotated[list[str], Field(fail_fast=True)] | None = None
+    text: str | Annotated[list[str], Field(fail_fast=True)] | None = Field(None, examples=["It is late"])
     """A list gets a list of answers."""
     values: Values | None = None
     author: str | None = None
@@ -51,6 +47,10 @@ class Question(Body):
         return [Message.parse({"text": text, "values": self.values, "author": self.author}) for text in texts]
 
 
+class _Options(BaseModel):
+    explain: bool = False
+
+
 _questions = TypeAdapter[list[Question]](Annotated[list[Question], Field(fail_fast=True)])
 _predictions = TypeAdapter(list[Prediction])
 _anything = TypeAdapter[list[Any]](list[Any])
@@ -59,9 +59,7 @@ _anything = TypeAdapter[list[Any]](list[Any])
 async def classify(request: Request) -> Response:
     """Classify a text, or a list of them, and store nothing. The model is at least as new as any receipt."""
     body = await request.body()
-    explain_all = bool(request.scope["query_string"]) and (
-        request.query_params.get("explain", "").lower() in ("true", "1")
-    )
+    explain_all = bool(request.scope["query_string"]) and _wants_explaining(request)
     if len(body) > _BYTES_ON_THE_LOOP:
         inputs, explained, is_list = await asyncio.to_thread(_read, body, explain_all)
     else:
@@ -76,6 +74,13 @@ async def classify(request: Request) -> Response:
             answers[at] = answer
     reply = _predictions.dump_json(answers, exclude_none=True)
     return Response(reply if is_list else reply[1:-1], media_type="application/json")
+
+
+def _wants_explaining(request: Request) -> bool:
+    try:
+        return _Options.model_validate(dict(request.query_params)).explain
+    except ValidationError as invalid:
+        raise refusal_for(invalid) from None
 
 
 def _read(body: bytes, explain_all: bool) -> tuple[list[Input], list[int], bool]:

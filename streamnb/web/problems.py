@@ -64,13 +64,21 @@ def cut_short() -> RefusedError:
 
 
 def handle_problems(app: FastAPI) -> None:
-    async def reply(_request: Request, error: Exception) -> Response:
+    async def reply(request: Request, error: Exception) -> Response:
         response = refusal_for(error).reply()
         response.headers.update(getattr(error, "headers", None) or {})
+        if response.status_code == 405 and (methods := _methods_for(request)):
+            response.headers["Allow"] = ", ".join(methods).upper()
         return response
 
     for kind in (RefusedError, errors.StreamnbError, RequestValidationError, HTTPException, ClientDisconnect):
         app.add_exception_handler(kind, reply)
+
+
+def _methods_for(request: Request) -> list[str]:
+    """Starlette names only those of the first route on a path."""
+    path = getattr(request.scope.get("route"), "path_format", "").removeprefix("/models/{model}")
+    return list(request.app.openapi()["paths"].get(path, ()))
 
 
 def refusal_for(error: Exception) -> RefusedError:

@@ -19,7 +19,7 @@ class Taken(ReviewItem):
 class Returned(BaseModel):
     id: Annotated[str, Field(min_length=1, max_length=512)]
     queue: Queue
-    priority: Annotated[float, Field(allow_inf_nan=False)]
+    priority: Annotated[float, Field(allow_inf_nan=False, strict=True)]
 
 
 class Queues(BaseModel):

@@ -17,6 +17,8 @@ from streamnb.web.server import listen, serving
 from tests.rig import MODEL, wait_for
 
 EXAMPLE = {"text": "refund", "label": "billing"}
+BEYOND_A_SCHEMA = ("unknown_label", "no_tokens", "unreadable_file", "too_large")
+"""These depend on the model, on a file's content, or on a length in bytes."""
 
 
 def bearer(token):
@@ -188,7 +190,7 @@ def test_redis_down_is_503_until_it_is_back(server_program, tmp_path):
         redis.stop()
 
 
-def test_schemathesis_finds_no_server_error(site):
+def test_the_api_does_what_its_description_says(site):
     site.rig.client.receipt(site.rig.client.feedback(**EXAMPLE))
     schema = schemathesis.openapi.from_dict(site.http.get("/openapi.json").json()).exclude(path="/results")
     operations = [result.ok() for result in schema.get_all_operations()]
@@ -200,6 +202,14 @@ def test_schemathesis_finds_no_server_error(site):
             @given(st.one_of(operation.as_strategy(generation_mode=mode), st.none()))
             def call(case):
                 if case:
-                    assert case.call(base_url=site.url).status_code < 500, case.as_curl_command()
+                    reply = case.call(base_url=site.url)
+                    if reply.status_code not in (413, 422) or reply.json()["code"] not in BEYOND_A_SCHEMA:
+                        case.validate_response(reply)
 
             call()
+
+
+@pytest.mark.parametrize("model", ["", "/models/desk"])
+def test_a_wrong_method_is_told_the_right_ones(site, model):
+    allowed = [site.http.patch(model + path).headers["allow"] for path in ("/examples", "/messages/a/label")]
+    assert allowed == ["POST, GET", "PUT, DELETE"]
