@@ -1,23 +1,22 @@
 """Works out, as a batch is answered, all that the bot needs of each message and that needs no memory."""
 
-from collections.abc import Mapping, Sequence
-from itertools import compress, repeat
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from streamnb.config import Recipe
-from streamnb.fields import ROLES, Column, label_key
-from streamnb.model.bayes import CERTAIN, REMEMBERED
+from streamnb.config import BotRule, Recipe
+from streamnb.fields import MAX_LABELS, ROLES, Column, label_key
+from streamnb.model.bayes import CERTAIN
 from streamnb.model.keywords import Keywords
 from streamnb.model.scores import Scores
-from streamnb.store.cues import Cues, Kind, talk_key
+from streamnb.store.cues import CUE, Cues
+from streamnb.store.talks import talk_key
 
-_ROLE_NUMBERS = {role: number for number, role in enumerate(ROLES)}
-# A kind is one number: a bit for each rule, and above those
-# whether it is silent or late, its role and its label.
-_SILENT, _LATE, _ROLE, _LABEL = 49, 50, 51, 53
-_MOST_KINDS_REMEMBERED = 10_000
+_ROLE_NUMBERS = {None: 0} | {role: number for number, role in enumerate(ROLES)}
+_OFF = (None, "", "0", "false")
 
 
 class Cueing:
@@ -25,87 +24,61 @@ class Cueing:
         """If the recipe is that of the model that scores, its kernel may have found the keywords already."""
         self.recipe = recipe
         rules = self._rules = recipe.bot_rules
+        self._names = [rule.name for rule in rules]
         is_found = is_the_models and not recipe.has_front_end
         self._keywords = None if is_found else Keywords([rule.keywords for rule in rules])
-        self._labels = [
-            {label_key(recipe.aliases.get(label_key(name), name)) for name in rule.label} for rule in rules
-        ]
-        self._without_keywords = self._bits(not rule.keywords for rule in rules)
-        self._by_role = np.array(
-            [self._bits(role in rule.roles for rule in rules) for role in ROLES], np.uint64
-        )
-        anyone = self._anyone = self._bits(not rule.authors for rule in rules)
-        named = {author for rule in rules for author in rule.authors}
+        self._without_keywords = np.uint64(_bits(not rule.keywords for rule in rules))
+        self._by_role = np.array([_bits(role in rule.roles for rule in rules) for role in ROLES], np.uint64)
+        self._by_label = lru_cache(MAX_LABELS)(self._fitting_label)
+        self._anyone = _bits(not rule.authors for rule in rules)
         self._by_author = {
-            name: anyone | self._bits(name in rule.authors for rule in rules) for name in named
+            author: _bits(not rule.authors or author in rule.authors for rule in rules)
+            for author in {author for rule in rules for author in rule.authors}
         }
         confidences = np.arange(CERTAIN + 1) / CERTAIN
         self._by_confidence = np.zeros(CERTAIN + 1, np.uint64)
         for number, rule in enumerate(rules):
-            self._by_confidence[
-                (rule.min_confidence <= confidences) & (confidences <= rule.max_confidence)
-            ] |= np.uint64(1 << number)
-        self._names: Any = None
-        self._by_label = np.zeros(0, np.uint64)
-        self._kinds: dict[int, Kind] = {}
+            is_within = (rule.min_confidence <= confidences) & (confidences <= rule.max_confidence)
+            self._by_confidence[is_within] |= np.uint64(1 << number)
 
-    def cues(self, entries: Sequence[str], columns: Mapping[str, Column], scores: Scores) -> Cues | None:
-        """Return a cue for each message that has a conversation, or that a rule may fire on."""
-        conversations = columns.get("conversation")
-        if not (entries and (self._rules or conversations)):
-            return None
-        self._know_labels(scores.names)
-        labels = np.where(scores.tasks["verdict"] <= REMEMBERED, scores.tasks["best"], len(scores.names) - 1)
-        roles = self._column(columns.get("role"), _ROLE_NUMBERS, 0, len(entries))
-        fitting = (
-            self._by_label[labels] & self._by_role[roles] & self._by_confidence[scores.tasks["confidence"]]
-        )
+    def cues(
+        self, entries: Sequence[str], labels: Sequence[str], columns: Mapping[str, Column], scores: Scores
+    ) -> Cues | None:
+        """Return a cue for each message, unless none has a conversation or can fire a rule."""
+        cues = np.zeros(len(entries), CUE)
+        cues["confidence"] = scores.tasks["confidence"]
+        if conversations := columns.get("conversation"):
+            cues["talk"] = _numbers(talk_key, conversations)
+        if roles := columns.get("role"):
+            cues["role"] = _numbers(_ROLE_NUMBERS.__getitem__, roles)
+        for name in columns.keys() & {"silent", "late"}:
+            cues[name] = [flag not in _OFF for flag in columns[name]]
+        if ids := columns.get("id"):
+            cues["has_id"] = _numbers(bool, ids)
         if self._rules:
             texts: Any = columns["text"]
             found = self._keywords.find(texts) if self._keywords else scores.tasks["keyword_lists"]
-            fitting &= found | np.uint64(self._without_keywords)
             authors = columns.get("author") if self._by_author else None
-            fitting &= self._column(authors, self._by_author, self._anyone, len(entries))
-        codes = fitting | roles << _ROLE | labels.astype(np.uint64) << _LABEL
-        for name, bit in (("silent", _SILENT), ("late", _LATE)):
-            if flags := columns.get(name):
-                codes |= np.array([flag not in (None, "", "0", "false") for flag in flags], np.uint64) << bit
-        distinct, kinds = np.unique(codes, return_inverse=True)
-        talks = list(map(talk_key, conversations or repeat(None, len(entries))))
-        cues = list(zip(entries, talks, kinds.tolist(), scores.tasks["confidence"].tolist(), strict=True))
-        if "" in talks:
-            cues = list(compress(cues, map(any, zip(talks, fitting.tolist(), strict=True))))
-        return Cues(list(map(self._kind, distinct.tolist())), cues, "id" in columns) if cues else None
-
-    def _know_labels(self, names: Any) -> None:
-        if names is not self._names or len(self._kinds) > _MOST_KINDS_REMEMBERED:
-            self._names, self._kinds = names, {}
-            self._by_label = np.array([self._fitting_label(label_key(name)) for name in names], np.uint64)
-
-    def _fitting_label(self, key: str) -> int:
-        pairs = zip(self._rules, self._labels, strict=True)
-        return self._bits(
-            (not labels or key in labels) and rule.abstained in (None, not key) for rule, labels in pairs
-        )
-
-    def _kind(self, code: int) -> Kind:
-        if code not in self._kinds:
-            rules = tuple(rule.name for number, rule in enumerate(self._rules) if code >> number & 1)
-            self._kinds[code] = Kind(
-                self._names[code >> _LABEL],
-                ROLES[code >> _ROLE & 3],
-                bool(code >> _SILENT & 1),
-                bool(code >> _LATE & 1),
-                rules,
+            cues["rules"] = (
+                (found | self._without_keywords)
+                & self._by_role[cues["role"]]
+                & self._by_confidence[cues["confidence"]]
+                & _numbers(self._by_label, labels)
+                & _numbers(self._by_author.get, authors or [None], repeat(self._anyone))
             )
-        return self._kinds[code]
+        return Cues(entries, labels, self._names, cues) if cues["talk"].any() or cues["rules"].any() else None
 
-    @staticmethod
-    def _bits(flags: Any) -> int:
-        return sum(flag << number for number, flag in enumerate(flags))
+    def _fitting_label(self, label: str) -> int:
+        return _bits(self._fits_label(rule, label) for rule in self._rules)
 
-    @staticmethod
-    def _column(column: Column | None, numbers: Mapping[Any, int], default: int, length: int) -> Any:
-        if column is None:
-            return np.full(length, default, np.uint64)
-        return np.fromiter(map(numbers.get, column, repeat(default)), np.uint64, length)
+    def _fits_label(self, rule: BotRule, label: str) -> bool:
+        wanted = {label_key(self.recipe.aliases.get(label_key(name), name)) for name in rule.label}
+        return (not wanted or label_key(label) in wanted) and rule.abstained in (None, not label)
+
+
+def _bits(flags: Iterable[bool]) -> int:
+    return sum(flag << number for number, flag in enumerate(flags))
+
+
+def _numbers(number_of: Callable[..., Any], values: Sequence[Any], *others: Iterable[int]) -> Any:
+    return np.fromiter(map(number_of, values, *others), np.uint64, len(values))

@@ -1,70 +1,82 @@
 """Spells out the bot's decisions as replies, alerts and jobs."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from streamnb.bot.fold import ESCALATION, Event
+from streamnb.bot.decisions import ESCALATION
+from streamnb.bot.fold import Event
 from streamnb.config import FALLBACK, BotRule
 from streamnb.fields import MESSAGE_FIELDS
 from streamnb.model.bayes import CERTAIN
+from streamnb.store.commands import to_dict
 from streamnb.store.cues import Deeds
 from streamnb.store.outbox import Job
 
 Fields = Mapping[str, str]
+ADDRESS_FIELDS = ("id", "conversation", "meta")
+Address = tuple[str | None, str | None, str | None]
+"""What a reply or an alert repeats of its message."""
+
+_ESCALATION = ["kind", "escalation", "detail", "The conversation has turned negative."]
+_RECOVERY = ["kind", "recovered", "detail", "The conversation has recovered."]
+_NO_ANSWER = "The bot has no answer. A person is needed."
+
+
+def address_of(message: Fields) -> Address:
+    return message.get("id"), message.get("conversation"), message.get("meta")
 
 
 def deeds_for(
-    events: Sequence[Event], messages: Mapping[str, Fields], model: str, version: int, now: int
+    events: Sequence[Event],
+    addresses: Mapping[str, Address],
+    sent_on: Mapping[str, Fields],
+    model: str,
+    version: int,
+    now: int,
 ) -> Deeds:
-    """A message that is gone, as `forget` leaves it, sets off nothing."""
-    deeds, replied = Deeds([], [], [], []), {event.entry for event in events if event.replies}
+    """`sent_on` has the messages to copy or post. One that `forget` has erased sets off nothing."""
+    deeds, stamp = Deeds([], [], [], []), ["version", str(version)]
+    replied = {event.entry for event in events if event.replies}
     for event in events:
-        if (message := messages.get(event.entry)) is None:
+        entry, rule = event.entry, event.rule
+        if entry not in addresses:
             continue
-        rule, name = event.rule, message.get("id", event.entry)
-        about = {"id": name, "conversation": message.get("conversation", "")}
+        own_id, conversation, meta = addresses[entry]
+        about = ["id", own_id or entry, "conversation", conversation or ""]
         if rule and event.replies:
-            meta = {"meta": message["meta"]} if "meta" in message else {}
-            deeds.replies.append({**about, "text": rule.reply or "", "rule": rule.name, **meta})
+            echo = [] if meta is None else ["meta", meta]
+            deeds.replies.append([*about, "text", rule.reply or "", "rule", rule.name, *echo])
         if rule is None or rule.alert or rule.name == FALLBACK:
-            behind = [
-                messages[entry[1:]].get("id", entry[1:]) if entry[0] == "?" else entry
-                for entry in event.behind
-                if entry[0] != "?" or entry[1:] in messages
-            ]
-            deeds.alerts.append(_alert(event, behind or [name]) | about | {"version": str(version)})
-        if rule and rule.sends_on:
-            silent = {"silent": "1"} if event.is_silent or event.entry in replied else {}
-            _add_jobs(deeds, event, rule, {**message, "id": name, **silent}, model, now)
+            ids = event.behind
+            if event.has_ids_behind:
+                ids = [addresses[behind][0] or behind for behind in ids if behind in addresses]
+            listed = msgspec.json.encode(ids or [own_id or entry]).decode()
+            deeds.alerts.append([*_heading(event), *_context(event), "ids", listed, *about, *stamp])
+        if rule and entry in sent_on and rule.sends_on:
+            silent = {"silent": "1"} if event.is_silent or entry in replied else {}
+            _add_jobs(deeds, event, rule, {"id": entry, **sent_on[entry], **silent}, model, now)
     return deeds
 
 
-def _alert(event: Event, ids: list[str]) -> dict[str, str]:
-    if event.rule:
-        kind = "handover" if event.rule.name == FALLBACK else "rule"
-        alert = {
-            "kind": kind,
-            "detail": event.rule.alert or "The bot has no answer. A person is needed.",
-            "rule": event.rule.name,
-        }
-    elif event.mood is not None and event.mood <= ESCALATION:
-        alert = {"kind": "escalation", "detail": "The conversation has turned negative."}
-    else:
-        alert = {"kind": "recovered", "detail": "The conversation has recovered."}
-    return alert | _context(event) | {"ids": msgspec.json.encode(ids).decode()}
+def _heading(event: Event) -> Sequence[str]:
+    if event.rule is None:
+        return _ESCALATION if event.mood <= ESCALATION else _RECOVERY
+    kind = "handover" if event.rule.name == FALLBACK else "rule"
+    return "kind", kind, "detail", event.rule.alert or _NO_ANSWER, "rule", event.rule.name
 
 
-def _context(event: Event) -> dict[str, str]:
-    flags = {name: "1" for name, is_set in (("late", event.is_late), ("edit", event.is_edit)) if is_set}
-    return flags if event.mood is None else {"mood": f"{event.mood:z.4f}", **flags}
+def _context(event: Event) -> list[str]:
+    mood = [] if math.isnan(event.mood) else ["mood", f"{event.mood:z.4f}"]
+    return mood + ["late", "1"] * event.is_late + ["edit", "1"] * event.is_edit
 
 
 def _add_jobs(deeds: Deeds, event: Event, rule: BotRule, message: Fields, model: str, now: int) -> None:
     key, via = f"{model}:{event.entry}:{rule.name}", [*message.get("via", "").split(), model]
     fields = {name: message[name] for name in MESSAGE_FIELDS if name in message}
     fields |= {"label": event.label, "confidence": f"{event.confidence / CERTAIN:.4f}", "rule": rule.name}
-    fields |= {**_context(event), "idempotency_key": key, "via": " ".join(via)}
+    fields |= {**to_dict(_context(event)), "idempotency_key": key, "via": " ".join(via)}
 
     def job(**target: str) -> Job:
         return Job(key, event.entry, message["id"], fields, {**target, "queued": str(now)})

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from streamnb.bot.cueing import Cueing
-from streamnb.bot.deeds import deeds_for
+from streamnb.bot.deeds import address_of, deeds_for
 from streamnb.bot.fold import Fold
 from streamnb.config import Recipe
 from streamnb.fields import MESSAGE_FIELDS
 from streamnb.model.counts import Counts
+from streamnb.store.commands import to_dict
+from streamnb.store.talks import Talks
 
 
 def rehearse(
@@ -24,13 +26,14 @@ def rehearse(
     for place, (entry, message) in enumerate(messages.items()):
         if (first := firsts.setdefault(message.get("id", entry), place)) != place:
             edits[entry] = all(columns[name][first] == columns[name][place] for name in ("text", "values"))
-    fold, actions = Fold(recipe, {}, None), {entry: list[dict[str, str]]() for entry in entries}
-    if cues := Cueing(recipe).cues(entries, columns | {"text": list(texts)}, scores):
-        fold.take(cues, edits)
-    for event in fold.events:
-        deeds, rule = deeds_for([event], messages, model, 0, 0), event.rule.name if event.rule else "mood"
-        done = [("reply", reply["text"]) for reply in deeds.replies]
-        done += [(alert["kind"].replace("rule", "alert"), alert["detail"]) for alert in deeds.alerts]
+    cues = Cueing(recipe).cues(entries, scores.labels(), columns | {"text": list(texts)}, scores)
+    fold = Fold(recipe, [cues] if cues else [], edits)
+    actions = {entry: list[dict[str, str]]() for entry in entries}
+    for event in fold.run(Talks(fold.talk_keys, [b""] * len(fold.talk_keys), recipe), None):
+        deeds = deeds_for([event], {event.entry: address_of({})}, messages, model, 0, 0)
+        rule, alerts = event.rule.name if event.rule else "mood", map(to_dict, deeds.alerts)
+        done = [("reply", to_dict(reply)["text"]) for reply in deeds.replies]
+        done += [(alert["kind"].replace("rule", "alert"), alert["detail"]) for alert in alerts]
         done += [("copy", job.target.get("model") or job.target["stream"]) for job in deeds.copies]
         done += [("webhook", job.target["url"]) for job in deeds.webhooks]
         actions[event.entry] += [

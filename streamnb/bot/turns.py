@@ -1,46 +1,60 @@
 """Takes the bot one commit further."""
 
-import time
+from collections import deque
+from collections.abc import Mapping, Sequence
+from itertools import compress, repeat
+from typing import Any
 
-from streamnb.bot.deeds import deeds_for
+from streamnb.bot.deeds import ADDRESS_FIELDS, Address, address_of, deeds_for
 from streamnb.bot.fold import Event, Fold
 from streamnb.config import Recipe
-from streamnb.fields import MESSAGE_FIELDS
+from streamnb.fields import MESSAGE_FIELDS, Column
 from streamnb.store import cues
 from streamnb.store.commands import Plan
 from streamnb.store.keys import Keys
 from streamnb.store.models import new_token
+from streamnb.store.talks import Talks, read_talks
+
+_BATCHES_REMEMBERED = 64
 
 
 class Turns:
     def __init__(self, model: str) -> None:
         self._model, self._keys = model, Keys(model)
         self._head = ""
-        self._talks: dict[str, cues.Talk] = {}
-        """Those of its last commit. While that is still the head, they need not be read again."""
+        """That of its last commit. `forget` replaces it, so until it moves, no message has been erased."""
+        self._recent: deque[tuple[Sequence[str], list[Column | None]]] = deque(maxlen=_BATCHES_REMEMBERED)
+
+    def remember(self, entries: Sequence[str], columns: Mapping[str, Column]) -> None:
+        """Keep the addresses of messages in hand, which saves asking Redis for them."""
+        self._recent.appendleft((entries, [columns.get(name) for name in ADDRESS_FIELDS]))
 
     def take(self, recipe: Recipe, version: int) -> Plan[cues.Deeds | None]:
         """Return what it did, or None if there was nothing to take, or another worker took it."""
-        if not (turn := (yield from cues.take_turn(self._keys))):
+        if not (turn := (yield from cues.read_turn(self._keys))):
             return None
-        known, self._talks = self._talks if turn.head == self._head else {}, {}
-        names = {cue[1] for record in turn.records for cue in record.cues} - {""}
-        talks = yield from cues.read_talks(self._keys, names - known.keys())
-        fold = Fold(recipe, talks | {name: known[name] for name in names & known.keys()}, turn.now)
-        for record in turn.records:
-            fold.take(record, turn.edits)
-            time.sleep(0)  # Lets the worker's thread go on, so that Redis is not left idle.
-        messages = yield from self._messages_of(fold.events)
-        deeds, self._head = deeds_for(fold.events, messages, self._model, version, turn.now), new_token()
-        if not (yield from cues.act(self._keys, turn, self._head, fold.talks, deeds)):
-            return None
-        self._talks = fold.talks
-        return deeds
+        if turn.head != self._head:
+            self._recent.clear()
+        fold = Fold(recipe, turn.records, turn.edits)
+        talks = Talks(fold.talk_keys, (yield from read_talks(self._keys, fold.talk_keys)), recipe)
+        events = fold.run(talks, turn.now)
+        sending = {rule.name for rule in recipe.bot_rules if rule.sends_on}
+        entries = {event.entry for event in events if event.rule and event.rule.name in sending}
+        sent_on = yield from cues.fetch_messages(self._keys, entries, (*MESSAGE_FIELDS, "via"))
+        addresses = yield from self._addresses_of(events)
+        deeds, self._head = deeds_for(events, addresses, sent_on, self._model, version, turn.now), new_token()
+        is_done = yield from cues.act(self._keys, turn, self._head, talks.writes(), deeds)
+        return deeds if is_done else None
 
-    def _messages_of(self, events: list[Event]) -> Plan[dict[str, dict[str, str]]]:
-        sent_on = {event.entry for event in events if event.rule and event.rule.sends_on}
-        named = {event.entry for event in events}.union(
-            entry[1:] for event in events for entry in event.behind if entry[0] == "?"
-        )
-        messages = yield from cues.fetch_messages(self._keys, named - sent_on, ("id", "conversation", "meta"))
-        return messages | (yield from cues.fetch_messages(self._keys, sent_on, (*MESSAGE_FIELDS, "via")))
+    def _addresses_of(self, events: list[Event]) -> Plan[dict[str, Address]]:
+        entries = {event.entry for event in events}
+        entries.update(entry for event in events if event.has_ids_behind for entry in event.behind)
+        addresses: dict[str, Any] = {}
+        for answered, columns in self._recent:
+            if len(addresses) >= len(entries):
+                break
+            are_wanted = list(map(entries.__contains__, answered))
+            wanted = (compress(column, are_wanted) if column else repeat(None) for column in columns)
+            addresses.update(zip(compress(answered, are_wanted), zip(*wanted, strict=False), strict=False))
+        fetched = yield from cues.fetch_messages(self._keys, entries - addresses.keys(), ADDRESS_FIELDS)
+        return addresses | {entry: address_of(fields) for entry, fields in fetched.items()}

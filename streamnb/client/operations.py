@@ -22,7 +22,6 @@ from streamnb.schemas import (
 )
 from streamnb.store import streams
 from streamnb.store.commands import Plan, entry_order
-from streamnb.store.cues import read_talks, talk_key
 from streamnb.store.health import read_health
 from streamnb.store.keys import Keys
 from streamnb.store.models import ensure_model, require_model
@@ -103,9 +102,11 @@ class Operations:
         return (yield from read_health(self.model))[0]
 
     def conversation(self, name: str) -> Plan[Conversation | None]:
+        from streamnb.store.talks import read_conversation  # NumPy is slow to import.
+
         yield from self.require_model()
-        talk = (yield from read_talks(self._keys, [talk_key(name)])).get(talk_key(name))
-        return Conversation.model_validate(talk, from_attributes=True) if talk else None
+        talk = yield from read_conversation(self._keys, name)
+        return Conversation.model_validate(talk) if talk else None
 
     def start_following(self, kind: type[Published], after: str | None) -> Plan[dict[str, str]]:
         yield from self.require_model()

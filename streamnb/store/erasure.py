@@ -11,7 +11,6 @@ from streamnb.fields import FEEDBACK_PREFIX
 from streamnb.model.likeness import bands
 from streamnb.store.commands import Command, entry_order, script, to_dict
 from streamnb.store.connection import Connection
-from streamnb.store.cues import talk_key
 from streamnb.store.damage import decoded
 from streamnb.store.examples import scan_examples
 from streamnb.store.forgotten import note_forgotten
@@ -22,6 +21,7 @@ from streamnb.store.rejections import forgotten
 from streamnb.store.served import erase_served
 from streamnb.store.status import read_status
 from streamnb.store.streams import is_position, latest, scan
+from streamnb.store.talks import talk_key
 
 T = TypeVar("T")
 
@@ -163,7 +163,7 @@ class Erasure:
             own_id = fields.get(b"id", b"").decode(errors="backslashreplace")
             yield _Found(entry, own_id or prefix + entry, fields)
 
-    def _delete(self, command: Command, members: Iterable[str]) -> None:
+    def _delete(self, command: Command, members: Iterable[str | int]) -> None:
         for some in in_steps(members):
             self._connection.run((*command, *some))
 

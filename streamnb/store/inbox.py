@@ -122,7 +122,7 @@ class Inbox:
                 ],
                 *(GROUP, batch.claims, answers.version, encode(answers.entries), encode(answers.labels)),
                 encode(rest),
-                *map(encode, cues or ()),
+                *((encode(cues.rules), cues.cues.tobytes()) if cues else ()),
             )
         )
 

@@ -9,6 +9,7 @@ from streamnb.store.cues import first_cue
 from streamnb.store.keys import GROUP, STREAMS, Keys
 from streamnb.store.status import Status
 from streamnb.store.streams import latest
+from streamnb.store.talks import expire_talks
 
 _MOST_ENTRIES = {"metrics": 1_000, "errors": 100_000, "alerts": 100_000, "health": 10_000}
 """Reports can be large, and their history matters less."""
@@ -29,7 +30,15 @@ class Sweeper:
 
         If Redis is too full to learn, waiting feedback holds no message back, or it would stay full.
         """
-        needed, age = self._first_needed(recipe, is_full), max(1, round(recipe.retention_age * 1000))
+        keys, age = self._keys, max(1, round(recipe.retention_age * 1000))
+        # Feedback moves from the stream to the parked, and not back, so this order misses none.
+        reply, parked = self._connection.run(
+            Status.command(keys), ("ZRANGE", keys.parked_since, 0, 0, "WITHSCORES")
+        )
+        status, cued = Status.from_reply(reply), self._connection.perform(first_cue(keys))
+        untaken = min(filter(None, [status.oldest_unanswered, cued]), key=entry_order, default="")
+        self._connection.run(expire_talks(keys, recipe.conversation_idle, untaken))
+        needed = self._first_needed(status, parked[1:], untaken, is_full)
         streams, deadline = list(STREAMS), time.monotonic() + _SECONDS_PER_SWEEP
         while streams and time.monotonic() < deadline:
             trims = (
@@ -40,24 +49,16 @@ class Sweeper:
             self._connection.run(self._tidy(age, "messages" in streams))
         return bool(streams)
 
-    def _first_needed(self, recipe: Recipe, is_full: bool) -> dict[str, str]:
+    def _first_needed(
+        self, status: Status, parked_since: list[bytes], untaken: str, is_full: bool
+    ) -> dict[str, str]:
         """A message is needed until the bot has taken it, and the feedback sent by then is learned."""
-        keys = self._keys
-        # Feedback moves from the stream to the parked, and not back, so this order misses none.
-        reply, parked = self._connection.run(
-            Status.command(keys), ("ZRANGE", keys.parked_since, 0, 0, "WITHSCORES")
-        )
-        status = Status.from_reply(reply)
         unlearned = [
             *filter(None, [status.next_feedback]),
-            *(f"{float(since):.0f}-0" for since in parked[1:] if status.parked),
+            *(f"{float(since):.0f}-0" for since in parked_since if status.parked),
         ]
         feedback = min(unlearned, key=entry_order, default=_after(status.cursor))
-        last = self._connection.perform(latest(keys.feedback)) if status.next_feedback else []
-        cued = self._connection.perform(first_cue(keys))
-        untaken = min(filter(None, [status.oldest_unanswered, cued]), key=entry_order, default="")
-        times = now_ms(), round(recipe.conversation_idle * 1000), untaken.partition("-")[0]
-        self._connection.run(script("expire_talks", [keys.model, keys.talks, keys.older_talks], *times))
+        last = self._connection.perform(latest(self._keys.feedback)) if status.next_feedback else []
         now = untaken or _after(status.delivered), last[0].position if last else status.cursor
         for message, mark in filter(None, (now, self._noted)):
             if entry_order(feedback) > entry_order(mark) or is_full:

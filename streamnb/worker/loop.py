@@ -124,9 +124,11 @@ class Worker:
             self._sync(status.head)  # Before the turn, which a long load would outlast.
             stalled = not self._chores.attempt("learn", self.learner.step)
             self._next_lesson = time.monotonic() + _BACKLOG_TURN
-        if status.has_cues and (not backlog or self._actor.is_due):
+        if status.has_cues or self._actor.is_in_turn:
             self._sync(status.head)
-            stalled |= not self._chores.attempt("act", lambda: self._actor.act(is_idle=not backlog))
+            stalled |= not self._chores.attempt(
+                "act", self._actor.act_a_little if backlog else self._actor.act
+            )
         has_cued, self._actor.has_just_cued = self._actor.has_just_cued, False
         if status.unconfirmed:
             self._chores.attempt("confirm", self.learner.confirm)

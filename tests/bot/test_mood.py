@@ -121,3 +121,17 @@ def test_forget_reaches_alerts_replies_and_deliveries(rig, start):
     assert [key for key, held in rig.everything().items() if "ticket-1" in held] == []
     forget(Connection(rig.url), MODEL, Subject(conversations={"c"}))
     assert rig.client.conversation("c") is None
+
+
+def test_a_message_that_is_erased_before_the_bot_gets_to_it_sets_off_nothing(rig, start):
+    start(rig, '[[rule]]\nname="all"\nreply="Sorry"\ncooldown=0')
+    say(rig, ".", id="first")
+    rig.hold(1)
+    say(rig, "-", id="secret", author="customer-9")
+    with rig.serving(reclaim_after=600):
+        wait_for(lambda: rig.length("results"))
+        forget(Connection(rig.url), MODEL, Subject(authors={"customer-9"}))
+        forget(Connection(rig.url), MODEL, Subject(ids={"first"}))
+        say(rig, ".", id="last")
+        wait_for(lambda: rig.length("replies"))
+    assert rig.column("replies", "id") == ["last"]

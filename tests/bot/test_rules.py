@@ -6,6 +6,9 @@ from streamnb import Client
 from streamnb.config import read_bot_rules, recipe_for
 from streamnb.errors import ConfigError
 from streamnb.store.commands import entry_order
+from streamnb.store.connection import Connection
+from streamnb.worker.rebuild import change_recipe
+from tests.rig import MODEL, wait_for
 
 DESK = """
 [[rule]]
@@ -218,3 +221,32 @@ def test_keywords_are_the_words_as_written_whatever_the_models_preparation(rig, 
     rig.send("my money back", id="a")
     rig.send("money", id="b")
     assert replies(rig) == [("a", "refund"), ("b", "fallback")]
+
+
+def test_rules_that_change_before_the_bot_gets_to_a_message_keep_their_meaning(rig, start):
+    gone, kept = (f'[[rule]]\nname="{name}"\nkeywords="{name}"\nreply="Yes"\n' for name in ("gone", "kept"))
+    start(rig, f"{gone}{kept}[fallback]\nreply='Sorry'")
+    rig.send("held up")
+    rig.hold(1)
+    ids = [rig.send(text) for text in ("gone", "kept", "neither")]
+    with rig.serving(reclaim_after=600):
+        wait_for(lambda: rig.length("results") == 3)
+    rules = read_bot_rules(f'{kept}[[rule]]\nname="new"\nalert="New"\n[fallback]\nreply="Sorry"')
+    change_recipe(Connection(rig.url), MODEL, {"bot_rules": rules})
+    rig.drain(reclaim_after=0.001)
+
+    replies = {one["id"]: one["rule"] for one in rig.read("replies")}
+    assert [replies.get(one) for one in ids] == [None, "kept", "fallback"]
+
+
+def test_a_cooldown_outlasts_any_number_of_other_rules(rig, start):
+    steady = '[[rule]]\nname="steady"\nkeywords="hello"\nreply="Hello"\ncooldown="1h"\n'
+    start(rig)
+    for generation, text in enumerate(("hi", "hello", "hello")):
+        others = "".join(f'[[rule]]\nname="{generation}.{n}"\nalert="A"\ncooldown="1h"\n' for n in range(30))
+        change_recipe(Connection(rig.url), MODEL, {"bot_rules": read_bot_rules(steady + others)})
+        for _ in range(2):
+            rig.send(text, conversation="c")
+            time.sleep(0.002)
+        rig.drain()
+    assert (rig.length("replies"), rig.length("alerts")) == (1, 90)

@@ -8,7 +8,7 @@
 -- ARGV[4]     JSON: entry ids, ascending
 -- ARGV[5]     JSON: their labels
 -- ARGV[6]     JSON: [confidences, own ids, [[field, values]...], [[entry id, error fields]...]]
--- ARGV[7..9]  JSON: the fields of Cues in cues.py
+-- ARGV[7..8]  if there are cues: JSON of the rules' names, and a CUE of cues.py for each entry
 --
 -- Returns nothing. Fails with WRONGTYPE before any write.
 --@include checks.lua
@@ -32,11 +32,14 @@ end
 local undisputed = call("HGET", model, "claims") == claims
 if undisputed and #entries > 0 then call("XACK", messages, group, unpack(entries)) end
 
-local cue_of = {}
-if cues and undisputed then
-  call("ZADD", cues, 0, sortable(entries[#entries]) .. "[" .. ARGV[7] .. "," .. ARGV[8] .. "," .. ARGV[9] .. "]")
-elseif cues then
-  for cue in string.gmatch(string.sub(ARGV[8], 2), "%b[]") do cue_of[string.match(cue, '"(.-)"')] = cue end
+-- Notes what the entries from `first` to `last` were served, given as JSON, and leaves their cues.
+local function record(first, last, listed, result)
+  local start = sortable(entries[last]) .. "[" .. listed .. ","
+  call("ZADD", served, 0, start .. '"' .. result .. '"]')
+  if cues then
+    local size = #ARGV[8] / #entries
+    call("ZADD", cues, 0, start .. ARGV[7] .. "]\n" .. string.sub(ARGV[8], (first - 1) * size + 1, last * size))
+  end
 end
 
 local function content(entry)
@@ -84,10 +87,9 @@ for i = 1, #entries do
     local result = call("XADD", results, "*", "id", id, "label", labels[i], "confidence", confidences[i],
       "version", version, unpack(extra, 1, size))
     if not undisputed then
-      call("ZADD", served, 0, sortable(entry) .. cjson.encode({ { entry }, { labels[i] }, result }))
-      if cue_of[entry] then call("ZADD", cues, 0, sortable(entry) .. "[" .. ARGV[7] .. ",[" .. cue_of[entry] .. "]," .. ARGV[9] .. "]") end
+      record(i, i, cjson.encode({ entry }) .. "," .. cjson.encode({ labels[i] }), result)
     elseif i == 1 then
-      call("ZADD", served, 0, sortable(entries[#entries]) .. "[" .. ARGV[4] .. "," .. ARGV[5] .. ',"' .. result .. '"]')
+      record(1, #entries, ARGV[4] .. "," .. ARGV[5], result)
     end
   end
 end

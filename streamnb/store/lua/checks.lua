@@ -20,8 +20,8 @@ local function expect(kind, first, last)
 end
 
 -- unpack takes fewer than 8,000 values. The slice is even, to keep names with their values.
-local function in_slices(command, key, values)
-  for first = 1, #values, 4000 do
+local function in_slices(command, key, values, start)
+  for first = start or 1, #values, 4000 do
     redis.call(command, key, unpack(values, first, math.min(first + 3999, #values)))
   end
 end

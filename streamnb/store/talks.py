@@ -1,0 +1,84 @@
+"""What the bot keeps of conversations. That is no text, id or name, so `forget` finds only figures here."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from hashlib import blake2b
+
+import numpy as np
+
+from streamnb.config import Recipe
+from streamnb.config.bot import MAX_BOT_RULES
+from streamnb.store.commands import Command, Plan, now_ms, script
+from streamnb.store.keys import Keys
+
+MOST_BEHIND = 5
+
+TALK = np.dtype(
+    [
+        ("at", "<u8"),  # With `sequence`, the entry id of its last message.
+        ("sequence", "<u8"),
+        ("mood", "<f8"),
+        ("handed_over_until", "<f8"),
+        ("escalated", "?"),
+        ("has_agent", "?"),
+        ("has_ids", "?"),  # Whether any of its messages has had an id of its own.
+        ("behind_count", "u1"),
+        ("behind", "<u8", (MOST_BEHIND, 2)),  # The entry ids that last moved the mood.
+    ],
+    align=True,
+)
+TALK_NUMBERS = TALK.itemsize // 8
+_FIRING = 16
+
+
+class Talks:
+    """Conversations for the kernel to change. A new one is all zeros, as is an extra one at the end."""
+
+    def __init__(self, names: Sequence[int], stored: Sequence[bytes], recipe: Recipe) -> None:
+        self._names = names
+        # Rules that are gone keep their places, until there are no more.
+        longest = max(TALK.itemsize, *map(len, stored), 0) - TALK.itemsize
+        rules = min(-(-longest // _FIRING) + len(recipe.bot_rules), MAX_BOT_RULES)
+        # NumPy drops a string's trailing zeros, and puts them back.
+        self._stored = np.array([*stored, b""], f"S{TALK.itemsize + _FIRING * rules}")
+        self.numbers = self._stored.view("<u8").reshape(len(self._stored), -1)
+        """A row for each: its TALK, and then the key and the time of each rule that has a cooldown."""
+        self.records = np.ndarray(len(self._stored), TALK, self._stored, strides=self._stored.strides)
+
+    def writes(self) -> list[int | bytes]:
+        """Return fields and values in turn."""
+        writes: list[int | bytes] = [0] * (2 * len(self._names))
+        writes[::2], writes[1::2] = self._names, self._stored[:-1].tolist()
+        return writes
+
+
+@lru_cache(1 << 14)
+def talk_key(name: str | None) -> int:
+    """Return the number that stands for a conversation or a rule, or 0 for none."""
+    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest()) if name else 0
+
+
+def read_talks(keys: Keys, names: Sequence[int]) -> Plan[list[bytes]]:
+    if not names:
+        return []
+    # If the generations turn over between these, all that is dropped was idle.
+    newer, older = yield [("HMGET", key, *names) for key in (keys.talks, keys.older_talks)]
+    return [new or old or b"" for new, old in zip(newer, older, strict=True)]
+
+
+def read_conversation(keys: Keys, name: str) -> Plan[dict[str, object] | None]:
+    [stored] = yield from read_talks(keys, [talk_key(name)])
+    if not stored:
+        return None
+    [talk] = np.array([stored], f"S{TALK.itemsize}").view(TALK)
+    return {
+        "mood": float(talk["mood"]),
+        "escalated": bool(talk["escalated"]),
+        "with_person": bool(talk["has_agent"] or talk["at"] < talk["handed_over_until"]),
+        "entry": f"{talk['at']}-{talk['sequence']}",
+    }
+
+
+def expire_talks(keys: Keys, idle: float, first_untaken: str) -> Command:
+    times = now_ms(), round(idle * 1000), first_untaken.partition("-")[0]
+    return script("expire_talks", [keys.model, keys.talks, keys.older_talks], *times)
