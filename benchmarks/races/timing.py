@@ -1,5 +1,6 @@
 """Takes turns, times work and checks that it was done."""
 
+import gc
 import statistics
 import time
 from collections.abc import Callable, Iterable
@@ -12,8 +13,17 @@ SAMPLE_SECONDS = 0.7
 
 def take_turns(batches: Iterable[T], *sides: Callable[[T], float]) -> list[float]:
     """Give each batch to each side, and return each side's median. Drift in the machine's speed hits all."""
-    rounds = [[side(batch) for side in sides] for batch in batches]
+    rounds = [[_turn(side, batch) for side in sides] for batch in batches]
     return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
+
+
+def _turn(side: Callable[[T], float], batch: T) -> float:
+    # Each side pays for collecting its own garbage, but not for a walk over this process's heap.
+    gc.freeze()
+    try:
+        return side(batch)
+    finally:
+        gc.unfreeze()
 
 
 def timed(work: Callable[[], T]) -> tuple[float, T]:
