@@ -5,8 +5,8 @@ The schemas apply the same functions to columns of one value.
 """
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import filterfalse
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, filterfalse, repeat
 from typing import TypeVar
 
 import msgspec
@@ -109,6 +109,31 @@ def clean_columns(columns: Fields) -> Fields:
     return columns
 
 
+def clean_messages(columns: Fields) -> Fields:
+    """As `clean_columns`, with the rules of messages too."""
+    columns = clean_columns(columns)
+    no_texts: Fields = {"text": [None] * max(1, count_rows(columns))}
+    check_messages(no_texts | columns)
+    return columns
+
+
+def to_columns(rows: Sequence[Mapping[str, str]]) -> Fields:
+    return {name: [row.get(name) for row in rows] for name in dict.fromkeys(chain.from_iterable(rows))}
+
+
+def to_rows(columns: Fields) -> Iterator[dict[str, str]]:
+    for cells in zip(*columns.values(), strict=True):
+        yield {name: cell for name, cell in zip(columns, cells, strict=True) if cell is not None}
+
+
+def count_rows(columns: Fields) -> int:
+    return max(map(len, columns.values()), default=0)
+
+
+def count_characters(columns: Fields) -> int:
+    return sum(sum(map(len, filter(None, column))) for column in columns.values())
+
+
 def spell(value: object) -> str:
     """Return a value as a stream's field."""
     if isinstance(value, str):
@@ -123,7 +148,7 @@ def check_messages(columns: Mapping[str, Column]) -> None:
         raise InvalidInputError("missing_field", "The message has no `text` field. Add one.")
     if ids := columns.get("id"):
         check_ids(ids)
-        if any(own_id.startswith(RESERVED_PREFIXES) for own_id in filter(None, ids)):
+        if any(map(str.startswith, filter(None, ids), repeat(RESERVED_PREFIXES))):
             raise InvalidInputError(
                 "bad_field", "An `id` that starts with `fb:` or `row:` names an example. Choose another."
             )

@@ -3,6 +3,8 @@
 Commands import what they need when they run, so that `--help` and `send` never wait for Numba.
 """
 
+import atexit
+import gc
 import io
 import sys
 
@@ -27,6 +29,8 @@ from streamnb.cli import (
 )
 from streamnb.cli.output import note
 from streamnb.errors import StreamnbError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 app = typer.Typer(
     help="Classify text from a Redis stream, and learn from feedback. Start with `streamnb demo`.",
@@ -57,6 +61,9 @@ app.add_typer(failures.app)
 
 
 def main() -> None:
+    # Imports make many objects and little garbage, and at exit the system frees all of it faster.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

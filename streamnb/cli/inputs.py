@@ -2,18 +2,20 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
 
 import typer
 
 from streamnb.cli.output import counted, note
 from streamnb.errors import ConfigError
+from streamnb.fields import Fields, count_rows, spell, to_columns
 from streamnb.files import BadRow, Kind, Layout, Row, open_rows, parse_rows
 
 T = TypeVar("T")
 Parse = Callable[[Mapping[str, Any]], T]
 
-_ROWS_AT_ONCE = 1_000
+_ROWS_AT_ONCE = 4_000
 _MOST_REPORTS = 50
 
 
@@ -43,23 +45,40 @@ class Refusals:
             raise typer.Exit(1)
 
 
+class Batches(NamedTuple):
+    each: Iterator[Fields]
+    is_live: bool
+    """Whether the next may be long in coming."""
+
+
+@contextmanager
 def gather(
-    typed: Sequence[Mapping[str, Any]],
+    typed: Sequence[Mapping[str, object]],
     file: str | None,
     kind: Kind,
     layout: Layout,
-    parse: Parse[T],
+    clean: Callable[[Fields], Fields],
     refusals: Refusals,
-) -> Iterator[list[T]]:
-    """Yield batches of what was typed as arguments, or else of the rows of a file or standard input."""
+    shared: Mapping[str, object] | None = None,
+) -> Iterator[Batches]:
+    """Take what was typed as arguments, or else a file or standard input. `shared` fills gaps in rows."""
+
+    def prepare(columns: Fields) -> Fields:
+        gaps = [None] * count_rows(columns)
+        for name, value in (shared or {}).items():
+            spelled = spell(value)
+            columns = columns | {name: [spelled if own is None else own for own in columns.get(name, gaps)]}
+        return clean(columns)
+
     if typed and file:
         raise ConfigError("Both arguments and --file were given. Use one or the other.")
     if typed:
-        yield list(map(parse, typed))
+        columns = to_columns([{name: spell(value) for name, value in row.items()} for row in typed])
+        yield Batches(iter([prepare(columns)]), is_live=False)
         return
     with open_rows(file or standard_input(), kind, layout) as rows:
-        for batch in rows.batches(lambda fields: fields, refusals.of(rows.name), _ROWS_AT_ONCE):
-            yield [item for _, item in refusals.sift(rows.name, batch.rows(), parse)]
+        blocks = rows.batches(prepare, refusals.of(rows.name), _ROWS_AT_ONCE)
+        yield Batches((block.fields for block in blocks), is_live=rows.size is None)
 
 
 def typed_messages(texts: Sequence[str] | None, values: str | None, file: str | None) -> list[dict[str, str]]:

@@ -1,8 +1,6 @@
 """Commands on a model: `learn` and `classify`."""
 
-import sys
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -19,11 +17,8 @@ from streamnb.cli.options import (
     ValueColumns,
     Values,
 )
-from streamnb.cli.output import check_one_format, classified, emit
-from streamnb.fields import check_text, check_texts, parse_values
-from streamnb.files import CsvWriter, Kind, layout_for
-
-_CSV_COLUMNS = ("id", "text", "values", "label", "confidence", "reason", "source", "rule")
+from streamnb.cli.output import check_one_format
+from streamnb.files import Kind, layout_for
 
 
 def learn(
@@ -74,42 +69,14 @@ def classify(
       streamnb classify --explain "Not bad, but still waiting"
       streamnb classify --model support --csv --file inbox.xlsx > labelled.csv
     """
+    from streamnb.cli.classifying import classify_batches, clean
     from streamnb.cli.target import fit_layout, open_model, url_or_empty_store
-    from streamnb.schemas import Message
 
     check_one_format(as_json, as_csv)
-    shared, refusals = given(values=values, author=author), Refusals()
+    typed, shared = typed_messages(texts, values, file), given(values=values, author=author)
+    layout, refusals = layout_for(text_column, None, encoding, value_columns), Refusals()
     with url_or_empty_store(redis_url) as url, open_model(url, model) as (client, connection):
-        layout = fit_layout(layout_for(text_column, None, encoding, value_columns), connection, client.model)
-        table = CsvWriter(sys.stdout, _CSV_COLUMNS) if as_csv else None
-        typed = typed_messages(texts, values, file)
-        for rows in gather(
-            typed, file, Kind.MESSAGES, layout, lambda row: _checked({**shared, **row}), refusals
-        ):
-            inputs = (
-                Message.parse({**row, "id": None}) if "values" in row or "author" in row else row["text"]
-                for row in rows
-            )
-            records = (
-                row | prediction.model_dump(exclude_none=True)
-                for row, prediction in zip(rows, client.classify_many(inputs, explain=explain), strict=True)
-            )
-            if table:
-                table.write(records)
-            elif explain and not as_json:
-                from streamnb.cli.explaining import print_explained
-
-                print_explained(records)
-            else:
-                emit(records, as_json, classified)
+        layout = fit_layout(layout, connection, client.model)
+        with gather(typed, file, Kind.MESSAGES, layout, clean, refusals, shared) as batches:
+            classify_batches(client, batches, explain, as_json, as_csv)
     refusals.fail_if_any()
-
-
-def _checked(row: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the fields that the model reads, and the id."""
-    kept = {name: row[name] for name in ("id", "text", "author", "values") if name in row}
-    check_texts("text", [kept.setdefault("text", "")])
-    if "author" in kept or "values" in kept:
-        for name in kept.keys() - {"id"}:
-            check_text(name, kept[name])
-    return kept | {"values": parse_values(kept["values"])} if "values" in kept else kept

@@ -3,8 +3,10 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain, repeat
+from json.encoder import encode_basestring_ascii
+from typing import Any, cast
 
 from streamnb.errors import ConfigError
 
@@ -19,6 +21,8 @@ def printable(text: str) -> str:
     >>> print(printable("a\x1b[2J\nb"))
     a\x1b[2J\nb
     """
+    if text.isprintable():
+        return text
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
@@ -29,8 +33,42 @@ def note(text: str) -> None:
 
 def emit(records: Iterable[Record], as_json: bool, describe: Callable[[Record], str]) -> None:
     """Print a line for each record."""
-    lines = map(json.dumps, records) if as_json else map(printable, map(describe, records))
-    print("".join(f"{line}\n" for line in lines), end="", flush=True)
+    if as_json:
+        write("".join(f"{json.dumps(record)}\n" for record in records))
+    else:
+        write(plain_lines(map(describe, records)))
+
+
+def write(text: str) -> None:
+    print(text, end="", flush=True)
+
+
+def plain_lines(lines: Iterable[str]) -> str:
+    return "\n".join([*map(printable, lines), ""])
+
+
+def json_lines(columns: Mapping[str, Sequence[str | None]]) -> str:
+    """Return an object a line, from columns of values that are JSON already. None is left out.
+
+    >>> print(json_lines({"a": [None, "1"], "b": json_strings(["x", "é"])}), end="")
+    {"b": "x"}
+    {"a": 1, "b": "\\u00e9"}
+
+    At least one column must have no gap.
+    """
+    parts: list[Iterable[str]] = [repeat("{")]
+    before, after = "", ", "
+    for name, column in columns.items():
+        if None not in column:
+            parts += repeat(f'{before}"{name}": '), cast(Sequence[str], column)
+            before, after = ", ", ""
+        elif any(column):
+            parts.append([f'{before}"{name}": {value}{after}' if value else "" for value in column])
+    return "".join(chain.from_iterable(zip(*parts, repeat("}\n"))))
+
+
+def json_strings(column: Sequence[str | None]) -> list[str | None]:
+    return [text if text is None else encode_basestring_ascii(text) for text in column]
 
 
 def check_one_format(as_json: bool, as_csv: bool) -> None:
@@ -44,12 +82,18 @@ def say(record: Record, as_json: bool, sentence: str) -> None:
 
 def verdict(answer: Record) -> str:
     """Describe a result or a prediction."""
-    if answer["label"]:
-        decider = f"rule {answer['rule']}" if answer.get("rule") else answer.get("source")
-        source = f" ({decider})" if decider else ""
-        return f"{answer['label']} {answer['confidence']:.4f}{source}"
-    guess = f", best guess {answer['guess']} {answer['confidence']:.4f}" if answer.get("guess") else ""
-    return f"no label ({answer['reason']}{guess})"
+    details = map(answer.get, ("reason", "guess", "source", "rule"))
+    return verdict_of(answer["label"], f"{answer['confidence']:.4f}", *details)
+
+
+def verdict_of(
+    label: str, confidence: str, reason: str | None, guess: str | None, source: str | None, rule: str | None
+) -> str:
+    if not label:
+        return f"no label ({reason}, best guess {guess} {confidence})" if guess else f"no label ({reason})"
+    if rule:
+        source = f"rule {rule}"
+    return f"{label} {confidence} ({source})" if source else f"{label} {confidence}"
 
 
 def classified(record: Record) -> str:

@@ -13,6 +13,7 @@ from streamnb.cli.inputs import Refusals, gather
 from streamnb.cli.options import Encoding, Json, Model, RedisUrl, TextColumn
 from streamnb.cli.output import counted, emit, note, printable, say
 from streamnb.errors import ConfigError, InvalidInputError
+from streamnb.fields import clean_messages, to_rows
 from streamnb.files import Kind, layout_for
 
 if TYPE_CHECKING:
@@ -45,7 +46,6 @@ def rules(
       streamnb rules set rules.toml --model support
     """
     from streamnb.cli.target import open_model
-    from streamnb.schemas import Message
     from streamnb.store.snapshot import read_snapshot
 
     if action not in ("show", "check", "set", "clear") or (source is None) == (action in ("check", "set")):
@@ -73,8 +73,9 @@ def rules(
             layout = layout_for(text_column, None, encoding, None)
             messages = None
             if typed or file:
-                batches = gather(typed, file, Kind.MESSAGES, layout, Message.parse, refusals)
-                messages = {f"1-{n}": one.to_fields() for n, one in enumerate(chain.from_iterable(batches))}
+                with gather(typed, file, Kind.MESSAGES, layout, clean_messages, refusals) as batches:
+                    rows = chain.from_iterable(map(to_rows, batches.each))
+                    messages = {f"1-{number}": row for number, row in enumerate(rows)}
             _show_rehearsal(connection, client.model, recipe, messages, lines, as_json)
         else:
             from streamnb.worker.rebuild import change_recipe

@@ -1,7 +1,6 @@
 """Commands on the streams: `send`, `feedback`, `tail` and `metrics`."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -19,13 +18,11 @@ from streamnb.cli.options import (
     Values,
     Wait,
 )
-from streamnb.cli.output import Record, emit, say, verdict
+from streamnb.cli.output import emit, say
 from streamnb.errors import ConfigError
+from streamnb.fields import Fields, clean_messages, to_rows
 from streamnb.files import Kind, layout_for
 from streamnb.store.keys import STREAMS, Keys
-
-if TYPE_CHECKING:
-    from pydantic import BaseModel
 
 
 def send(
@@ -54,21 +51,18 @@ def send(
       streamnb send --id ticket-7 --conversation 42 "I was charged twice"
       tail -f chat.log | streamnb send
     """
+    from streamnb.cli.queueing import queue
     from streamnb.cli.target import fit_layout, open_model
-    from streamnb.schemas import Message
 
     typed = typed_messages(texts, values, file)
     if id is not None and len(typed) != 1:
         raise ConfigError("--id names one message. Give exactly one TEXT, or an `id` column in the file.")
     shared = given(id=id, conversation=conversation, author=author, role=role, meta=meta, values=values)
-    refusals = Refusals()
+    layout, refusals = layout_for(text_column, None, encoding, value_columns), Refusals()
     with open_model(redis_url, model) as (client, connection):
-        layout = fit_layout(layout_for(text_column, None, encoding, value_columns), connection, client.model)
-        for batch in gather(
-            typed, file, Kind.MESSAGES, layout, lambda row: Message.parse({**shared, **row}), refusals
-        ):
-            tickets = client.send_many(batch)
-            _print(client.results(tickets, timeout) if wait else tickets, as_json, _result, refusals)
+        layout = fit_layout(layout, connection, client.model)
+        with gather(typed, file, Kind.MESSAGES, layout, clean_messages, refusals, shared) as batches:
+            queue(client, "messages", batches.each, timeout if wait else None, as_json, refusals)
     refusals.fail_if_any()
 
 
@@ -102,24 +96,20 @@ def feedback(
       streamnb feedback --id ticket-7 --retract
       streamnb feedback < corrections.jsonl
     """
+    from streamnb.cli.queueing import queue
     from streamnb.cli.target import fit_layout, open_model
     from streamnb.schemas import Feedback
 
-    shared, one = (
-        given(weight=weight, by=by),
-        given(id=id, label=label, text=text, values=values, retract=retract),
-    )
-    typed = [one] if one else []
-    refusals = Refusals()
+    def clean(columns: Fields) -> Fields:
+        return Feedback.to_columns(to_rows(columns))
+
+    one = given(id=id, label=label, text=text, values=values, retract=retract)
+    typed, shared = [one] if one else [], given(weight=weight, by=by)
+    layout, refusals = layout_for(text_column, label_column, encoding, value_columns), Refusals()
     with open_model(redis_url, model) as (client, connection):
-        layout = fit_layout(
-            layout_for(text_column, label_column, encoding, value_columns), connection, client.model
-        )
-        for batch in gather(
-            typed, file, Kind.FEEDBACK, layout, lambda row: Feedback.parse({**shared, **row}), refusals
-        ):
-            tickets = client.feedback_many(batch)
-            _print(client.receipts(tickets, timeout) if wait else tickets, as_json, _receipt, refusals)
+        layout = fit_layout(layout, connection, client.model)
+        with gather(typed, file, Kind.FEEDBACK, layout, clean, refusals, shared) as batches:
+            queue(client, "feedback", batches.each, timeout if wait else None, as_json, refusals)
     refusals.fail_if_any()
 
 
@@ -193,22 +183,3 @@ def metrics(
         emit((one.to_flat() for one in latest), as_json, str)
     else:
         print_metrics(latest)
-
-
-def _print(
-    answers: Sequence["BaseModel"], as_json: bool, describe: Callable[[Record], str], refusals: Refusals
-) -> None:
-    records = [answer.model_dump(exclude_none=True) for answer in answers]
-    for rejected in (record for record in records if "code" in record):
-        refusals.add(rejected["id"], f"{rejected['detail']} ({rejected['code']})")
-    emit((record for record in records if as_json or "code" not in record), as_json, describe)
-
-
-def _result(record: Record) -> str:
-    return f"{record['id']}  {verdict(record)}" if "label" in record else record["id"]
-
-
-def _receipt(record: Record) -> str:
-    if "outcome" not in record:
-        return str(record["id"])
-    return f"{record['id']}  {record['outcome']} {record['label']}  (now: {record['now'] or 'no label'})"

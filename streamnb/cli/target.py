@@ -1,7 +1,7 @@
 """Finds the Redis and the model that a command is about."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 
 from platformdirs import user_data_path
@@ -47,9 +47,9 @@ def settle_on_each(
 def open_model(redis_url: str | None, model: str | None) -> Iterator[tuple[Client, Connection]]:
     """Connect to a model that must exist."""
     settings = settle_on(redis_url, model)
-    with Client(settings.url, settings.model) as client, closing(Connection(settings.url)) as connection:
-        connection.perform(require_model(settings.model))
-        yield client, connection
+    with Client(settings.url, settings.model) as client:
+        client.connection.perform(require_model(settings.model))
+        yield client, client.connection
 
 
 def fit_layout(layout: Layout, connection: Connection, model: str) -> Layout:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from streamnb.client.batching import Batcher
 from streamnb.client.direct import DirectClassifier
-from streamnb.client.operations import TIMEOUT, Operations, Published
+from streamnb.client.operations import TIMEOUT, Operations, Published, Sendable
 from streamnb.config import Recipe, Settings
 from streamnb.model.inputs import Input
 from streamnb.schemas import (
@@ -45,7 +45,7 @@ class AsyncClient:
     async def send(self, text: str | None = None, **fields: Any) -> Ticket:
         return (await self.send_many([Message.parse({"text": text, **fields})]))[0]
 
-    async def send_many(self, messages: Iterable[str | Message]) -> list[Ticket]:
+    async def send_many(self, messages: Iterable[Sendable]) -> list[Ticket]:
         return await self._perform(self._plans.send(messages))
 
     async def result(self, ticket: Ticket, timeout: float = TIMEOUT) -> Result:

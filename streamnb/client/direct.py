@@ -1,18 +1,20 @@
 """Classifies in the caller's process, from a copy of the stored model."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from streamnb.errors import UnknownModelError
 from streamnb.fields import several
-from streamnb.model.inputs import Input, to_columns
+from streamnb.model.inputs import Input, Inputs, to_columns
 from streamnb.schemas import Prediction
 from streamnb.store.connection import Connection
 from streamnb.store.models import require_model
 
 if TYPE_CHECKING:
+    from streamnb.model.scores import Scores
     from streamnb.store.replica import Replica
 
 
@@ -41,13 +43,27 @@ class DirectClassifier:
             self._lock.release()
 
     def classify(self, texts: Iterable[Input], explain: bool) -> list[Prediction]:
+        return self.predict(to_columns(list(several(texts))), explain)
+
+    def predict(self, inputs: Inputs, explain: bool) -> list[Prediction]:
         from streamnb.model.explanation import predict
 
-        batch = to_columns(list(several(texts)))
+        with self._current() as replica:
+            return predict(replica.counts, inputs, replica.version, explain)
+
+    def score(self, inputs: Inputs, probabilities: bool) -> tuple["Scores", int]:
+        """Return the answers as columns, and the version that gave them."""
+        with self._current() as replica:
+            scores = replica.counts.score(*inputs, probabilities=probabilities)
+            # The next catching up may rename a label or give its slot to another.
+            return scores._replace(names=scores.names.copy()), replica.version
+
+    @contextmanager
+    def _current(self) -> Iterator["Replica"]:
         with self._lock:
             try:
                 self._replica.sync()
             except UnknownModelError:
                 self._connection.perform(require_model(self._model))  # It makes the default model.
                 self._replica.sync()
-            return predict(self._replica.counts, batch, self._replica.version, explain)
+            yield self._replica

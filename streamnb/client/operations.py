@@ -1,11 +1,11 @@
 """What the clients do, written once as plans that either of them can perform."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
 from streamnb.config import Recipe, recipe_for
 from streamnb.errors import InvalidInputError
-from streamnb.fields import FEEDBACK_PREFIX, several
+from streamnb.fields import Fields, several
 from streamnb.schemas import (
     Alert,
     Conversation,
@@ -26,6 +26,8 @@ from streamnb.store.health import read_health
 from streamnb.store.keys import Keys
 from streamnb.store.models import ensure_model, require_model
 
+Sendable = str | Message | dict[str, Any]
+"""A text, a message, or a message's fields."""
 Answer = TypeVar("Answer", Result, Receipt)
 Published = TypeVar("Published", Result, Receipt, Metrics, Rejection, Alert, Health, Reply)
 
@@ -59,15 +61,11 @@ class Operations:
             yield from require_model(self.model)
             self._model_exists = True
 
-    def send(self, messages: Iterable[str | Message]) -> Plan[list[Ticket]]:
-        checked = [
-            item if isinstance(item, Message) else Message.parse({"text": item}) for item in several(messages)
-        ]
-        return self._append("messages", checked, "")
+    def send(self, messages: Iterable[Sendable]) -> Plan[list[Ticket]]:
+        return self._append("messages", Message.to_columns(several(messages)))
 
     def feedback(self, feedback: Iterable[Feedback]) -> Plan[list[Ticket]]:
-        checked = [item if isinstance(item, Feedback) else Feedback.parse(item) for item in several(feedback)]
-        return self._append("feedback", checked, FEEDBACK_PREFIX)
+        return self._append("feedback", Feedback.to_columns(several(feedback)))
 
     def answers(
         self, kind: type[Answer], tickets: Iterable[Ticket], timeout: float
@@ -122,10 +120,6 @@ class Operations:
         entries = yield from streams.read_on(positions, self._block_ms)
         return [(entry.position, kind.from_fields(entry.fields)) for entry in entries]
 
-    def _append(self, source: str, items: Sequence[Message | Feedback], id_prefix: str) -> Plan[list[Ticket]]:
+    def _append(self, source: str, columns: Fields) -> Plan[list[Ticket]]:
         yield from self.require_model()
-        added = yield from streams.append(self._keys, source, (item.to_fields() for item in items))
-        return [
-            Ticket(id=item.id or id_prefix + entry, entry=entry, after=after)
-            for item, (entry, after) in zip(items, added, strict=True)
-        ]
+        return (yield from streams.append(self._keys, source, columns)).tickets()

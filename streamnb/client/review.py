@@ -3,12 +3,10 @@
 from typing import Self
 
 from streamnb.client.sync import Client
-from streamnb.config import Settings
 from streamnb.fields import parse_values
 from streamnb.model.labels import LabelRules
 from streamnb.schemas import Queue, ReviewItem, Ticket
 from streamnb.store.commands import entry_order
-from streamnb.store.connection import Connection
 from streamnb.store.examples import get_examples
 from streamnb.store.keys import Keys
 from streamnb.store.models import require_model
@@ -24,7 +22,7 @@ class Reviewer:
         self.by = by
         self.client = Client(url, model)
         self._keys = Keys(self.client.model)
-        self._connection = Connection(Settings.load(redis_url=url, model=model).url)
+        self._connection = self.client.connection
         self._connection.perform(require_model(self.client.model))
         self._queues = ReviewQueues(self._connection, self._keys)
 
@@ -82,7 +80,6 @@ class Reviewer:
 
     def close(self) -> None:
         self.client.close()
-        self._connection.close()
 
     def __enter__(self) -> Self:
         return self

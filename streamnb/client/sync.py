@@ -5,7 +5,7 @@ from itertools import chain, count
 from typing import Any, Self
 
 from streamnb.client.direct import DirectClassifier
-from streamnb.client.operations import TIMEOUT, Operations, Published
+from streamnb.client.operations import TIMEOUT, Operations, Published, Sendable
 from streamnb.config import Recipe, Settings
 from streamnb.model.inputs import Input
 from streamnb.schemas import (
@@ -33,10 +33,11 @@ class Client:
     def __init__(self, url: str | None = None, model: str | None = None) -> None:
         settings = Settings.load(redis_url=url, model=model)
         self.model = settings.model
-        self._connection = Connection(settings.url)
-        self._perform = self._connection.perform
-        self._plans = Operations(settings.model, self._connection.address.block_ms)
-        self._direct = DirectClassifier(self._connection, self.model)
+        self.connection = Connection(settings.url)
+        """For streamnb's own tools, so that they need no second pool."""
+        self._perform = self.connection.perform
+        self._plans = Operations(settings.model, self.connection.address.block_ms)
+        self._direct = DirectClassifier(self.connection, self.model)
 
     def init(self, recipe: Recipe | None = None) -> bool:
         """Make the model, or give one that has no examples this recipe. Return whether it did."""
@@ -46,7 +47,7 @@ class Client:
         """Queue a message. It takes the other fields of `Message` by name."""
         return self.send_many([Message.parse({"text": text, **fields})])[0]
 
-    def send_many(self, messages: Iterable[str | Message]) -> list[Ticket]:
+    def send_many(self, messages: Iterable[Sendable]) -> list[Ticket]:
         """Queue messages, or none of them if one is refused."""
         return self._perform(self._plans.send(messages))
 
@@ -105,7 +106,7 @@ class Client:
         return chain.from_iterable(self._perform(self._plans.follow_on(kind, positions)) for _ in count())
 
     def close(self) -> None:
-        self._connection.close()
+        self.connection.close()
 
     def __enter__(self) -> Self:
         return self

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import chain
 
 from streamnb.errors import InvalidInputError, UnreadableFileError
-from streamnb.fields import Fields
-from streamnb.files.formats import read_blocks
+from streamnb.fields import Fields, count_characters
 from streamnb.files.rows import BadRow, Block, Blocks, Kind, Layout, Refuse, Row
 from streamnb.files.source import Source
 
@@ -45,7 +45,7 @@ class Rows:
             for block in chain.from_iterable(_sift(one, clean, refuse) for one in self._blocks):
                 held.append(block)
                 rows += len(block.lines)
-                characters += sum(sum(map(len, filter(None, column))) for column in block.fields.values())
+                characters += count_characters(block.fields)
                 if rows >= about or characters >= _CHARACTERS_AT_ONCE or self.size is None:
                     yield Block.join(held)
                     held, rows, characters = [], 0, 0
@@ -64,18 +64,18 @@ def open_rows(path: str, kind: Kind, layout: Layout = Layout()) -> Iterator[Rows
     A file is decoded to the end first, so that a wrong encoding cannot leave it half used.
     A live pipe of messages or feedback is not read until its first row is asked for.
     """
+    from streamnb.files.formats import read_blocks  # Most commands read no file, and need not wait for it.
+
     with ExitStack() as cleanup:
         source = Source(path, layout.encoding, cleanup)
+        read = partial(read_blocks, source, kind, layout)
         if kind is Kind.EXAMPLES:
-            yield _examples(source, layout)
-        elif source.size is None:
-            yield Rows(source, _deferred(source, kind, layout))
+            yield _examples(source, read())
         else:
-            yield Rows(source, read_blocks(source, kind, layout))
+            yield Rows(source, _deferred(read) if source.size is None else read())
 
 
-def _examples(source: Source, layout: Layout) -> Rows:
-    blocks = read_blocks(source, Kind.EXAMPLES, layout)
+def _examples(source: Source, blocks: Blocks) -> Rows:
     first = next(blocks, None)
     if first is None:
         raise source.error(
@@ -84,8 +84,8 @@ def _examples(source: Source, layout: Layout) -> Rows:
     return Rows(source, chain([first], blocks))
 
 
-def _deferred(source: Source, kind: Kind, layout: Layout) -> Blocks:
-    yield from read_blocks(source, kind, layout)
+def _deferred(read: Callable[[], Blocks]) -> Blocks:
+    yield from read()
 
 
 def _sift(block: Block | BadRow, clean: Clean, refuse: Refuse) -> Iterator[Block]:

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from streamnb.errors import InvalidInputError
-from streamnb.fields import Fields
+from streamnb.fields import Fields, to_rows
 
 T = TypeVar("T")
 
@@ -62,9 +62,7 @@ class Block(NamedTuple):
             yield self.part(slice(start, None)) if start else self
 
     def rows(self) -> Iterator[Row]:
-        for line, *cells in zip(self.lines, *self.fields.values(), strict=True):
-            named = zip(self.fields, cells, strict=True)
-            yield Row(line, {name: cell for name, cell in named if cell is not None})
+        return map(Row, self.lines, to_rows(self.fields))
 
 
 Blocks = Iterator[Block | BadRow]

@@ -1,6 +1,7 @@
 """What the kernel made of a batch of texts."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,28 +66,34 @@ class Scores(NamedTuple):
         confidences: list[str] = _FOUR_DECIMALS[self.tasks["confidence"]].tolist()
         return confidences
 
+    def ranked(self) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """Return each text's slots that have a label, likeliest first, and their probabilities."""
+        slots = self.names.nonzero()[0]
+        order = slots[(-self.matrix[:, slots]).argsort(kind="stable")]
+        return order, self.matrix[np.arange(len(order))[:, None], order]
+
+    def unscored(self) -> list[int]:
+        """Return the places of the texts that have no probabilities."""
+        places: list[int] = (self.tasks["verdict"] > LOW_CONFIDENCE).nonzero()[0].tolist()
+        return places
+
     def probabilities(self) -> Iterator[dict[str, float]]:
         """Yield each text's probability of every label, highest first."""
-        names = self.names.tolist()
-        orders = np.argsort(-self.matrix, axis=1, kind="stable").tolist()
-        verdicts = self.tasks["verdict"].tolist()
-        for verdict, order, row in zip(verdicts, orders, self.matrix.tolist(), strict=False):
-            scored = verdict <= LOW_CONFIDENCE
-            yield {names[slot]: row[slot] for slot in order if names[slot]} if scored else {}
+        order, chances = self.ranked()
+        rows: list[dict[str, float]] = list(map(dict, map(zip, self.names[order].tolist(), chances.tolist())))
+        for place in self.unscored():
+            rows[place] = {}
+        return iter(rows)
 
     def predictions(self, version: int) -> list[Prediction]:
-        columns: dict[str, list[Any]] = {
-            "label": self.labels(),
-            "confidence": self.confidences(),
-            "reason": self.reasons(),
-            "guess": self.guesses(),
-            "source": self.sources(),
-            "probabilities": list(self.probabilities()),
-        }
-        if self.rules:
-            columns["rule"] = list(self.rules)
-        rows = (
-            dict(zip(columns, row, strict=True), version=version)
-            for row in zip(*columns.values(), strict=True)
+        return Prediction.from_columns(
+            len(self.tasks),
+            label=self.labels(),
+            confidence=(self.tasks["confidence"] / CERTAIN).tolist(),
+            version=repeat(version),
+            reason=self.reasons(),
+            guess=self.guesses(),
+            source=self.sources(),
+            rule=self.rules or repeat(None),
+            probabilities=self.probabilities(),
         )
-        return list(map(Prediction.model_validate, rows))

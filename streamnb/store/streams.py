@@ -2,18 +2,18 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from streamnb.errors import NoAnswerError
+from streamnb.fields import FEEDBACK_PREFIX, Fields, count_characters, count_rows
+from streamnb.schemas import Ticket
 from streamnb.store.commands import (
-    Command,
     Plan,
     RawEntry,
     entry_order,
     fitting_count,
-    flatten,
+    script,
     to_dict,
     to_text_dict,
 )
@@ -22,6 +22,9 @@ from streamnb.store.damage import Decoder
 from streamnb.store.keys import Keys
 
 _ENTRIES_PER_READ = _ENTRIES_PER_WRITE = 1_000
+_CHARACTERS_PER_WRITE = 500_000
+_ABSENT = b"\xff"
+"""No text in UTF-8 is this."""
 _FIRST_PAGE, _PAGE_BYTES = 64, 500_000
 _metrics = Decoder(dict[str, str], "its latest metrics")
 
@@ -33,16 +36,48 @@ class Entry(NamedTuple):
     fields: dict[str, str]
 
 
-def append(keys: Keys, source: str, entries: Iterable[Mapping[str, str]]) -> Plan[list[tuple[str, str]]]:
-    """Add to `messages` or `feedback`. Return each entry's id, and a position that lies before its answer."""
-    stream, remaining = keys.stream(source), iter(entries)
-    added: list[tuple[str, str]] = []
-    while some := list(islice(remaining, _ENTRIES_PER_WRITE)):
-        writes: list[Command] = [("XADD", stream, "*", *flatten(fields)) for fields in some]
-        last, *ids = yield [("XREVRANGE", keys.answers_to(source), "+", "-", "COUNT", 1), *writes]
-        after = last[0][0].decode() if last else "0-0"
-        added += ((entry.decode(), after) for entry in ids)
-    return added
+class Queued(NamedTuple):
+    """What was added to a stream, as the columns of its tickets."""
+
+    ids: list[str]
+    entries: list[str]
+    afters: list[str]
+
+    def tickets(self) -> list[Ticket]:
+        return Ticket.from_columns(len(self.ids), id=self.ids, entry=self.entries, after=self.afters)
+
+
+def append(keys: Keys, source: str, columns: Fields) -> Plan[Queued]:
+    """Add checked entries to `messages` or `feedback`."""
+    entries: list[str] = []
+    afters: list[str] = []
+    for some in _short_writes(columns):
+        cells: list[Any] = [count_rows(some)]
+        for name, column in some.items():
+            cells += (
+                name,
+                *([_ABSENT if one is None else one for one in column] if None in column else column),
+            )
+        last, added = yield [
+            ("XREVRANGE", keys.answers_to(source), "+", "-", "COUNT", 1),
+            script("append", [keys.stream(source)], *cells),
+        ]
+        entries += added.decode().split()
+        afters += [last[0][0].decode() if last else "0-0"] * count_rows(some)
+    ids = entries if source == "messages" else [FEEDBACK_PREFIX + entry for entry in entries]
+    if "id" in columns:
+        ids = [own or default for own, default in zip(columns["id"], ids, strict=True)]
+    return Queued(ids, entries, afters)
+
+
+def _short_writes(columns: Fields, most: int = _ENTRIES_PER_WRITE) -> Iterator[Fields]:
+    """Split entries, so that no write holds Redis up."""
+    for start in range(0, count_rows(columns), most):
+        some = {name: column[start : start + most] for name, column in columns.items()}
+        if most > 1 and count_characters(some) > _CHARACTERS_PER_WRITE:
+            yield from _short_writes(some, most // 2)
+        else:
+            yield some
 
 
 def latest(stream: str, count: int = 1) -> Plan[list[Entry]]:

@@ -38,7 +38,7 @@ def undo_labels(connection: Connection, model: str, by: str, since: int, *, dry_
                 name, example.shown_label, kept[-1].shown_label if kept else None, example.text
             )
     if not dry_run:
-        entries = [Feedback(id=name, by=by, undo=since).to_fields() for name in undone]
+        entries = Feedback.to_columns(Feedback(id=name, by=by, undo=since) for name in undone)
         connection.perform(streams.append(keys, "feedback", entries))
         _learn_all_sent(connection, keys, learner)
     return sorted(undone.values())
