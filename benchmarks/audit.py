@@ -11,6 +11,7 @@ from datasets import read
 
 from streamnb import Feedback, Reviewer
 from streamnb.config import Settings
+from streamnb.files.examples import Examples
 from streamnb.store.keys import Keys
 from streamnb.worker.loop import Worker
 from streamnb.worker.training import train
@@ -31,8 +32,10 @@ class Desk:
         self._truths: dict[str, str] = {}
         self.swap: dict[str, str] = {}
         self.served_right: list[bool] = []
-        examples = (Feedback(text=text, label=label) for text, label in islice(self._rows, TRAINING_ROWS))
-        list(train(worker.learner, enumerate(examples)))
+        examples = (
+            Examples([0], [text], [label], [1], [None]) for text, label in islice(self._rows, TRAINING_ROWS)
+        )
+        list(train(worker.learner, examples))
 
     def play(self, audits: int) -> None:
         for _ in range(audits // AUDITS_A_ROUND):

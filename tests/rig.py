@@ -14,8 +14,9 @@ from contextlib import contextmanager
 import fakeredis
 import redis
 
-from streamnb import Client, Feedback, NaiveBayes, Recipe
+from streamnb import Client, NaiveBayes, Recipe
 from streamnb.config import Settings
+from streamnb.files.examples import Examples
 from streamnb.store.address import MEMORY_SERVERS
 from streamnb.store.keys import GROUP
 from streamnb.worker.loop import Worker
@@ -129,7 +130,7 @@ class Rig:
     def learn(self, examples):
         """Learn (text, label) pairs as the rows of a file."""
         self.client.init()
-        rows = enumerate(Feedback(text=text, label=label) for text, label in examples)
+        rows = (Examples([line], [text], [label], [1], [None]) for line, (text, label) in enumerate(examples))
         return [outcome for _, outcome in train(self.worker().learner, rows)]
 
     def ledger(self):

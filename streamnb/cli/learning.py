@@ -13,14 +13,14 @@ from streamnb.cli.target import fit_layout, settle_on
 from streamnb.config import recipe_for
 from streamnb.errors import InvalidInputError, UnreadableFileError
 from streamnb.files import Kind, Layout, Rows, open_rows
-from streamnb.schemas import Feedback
+from streamnb.files.examples import read_examples
 from streamnb.store.connection import Connection
 from streamnb.store.models import ensure_model
 from streamnb.store.replica import Replica
 from streamnb.worker.learner import Learner
 from streamnb.worker.training import train
 
-_ROWS_PER_REDRAW = 200
+_ROWS_PER_REDRAW = 1_000
 
 
 def learn_files(
@@ -57,7 +57,7 @@ def learn_files(
 def _learn_file(learner: Learner, rows: Rows, refusals: Refusals, progress: Progress) -> Counter[str]:
     outcomes = Counter[str]()
     task = progress.add_task(printable(rows.name), total=rows.size, rows=0)
-    for done, (line, outcome) in enumerate(train(learner, refusals.sift(rows.name, rows, Feedback.parse))):
+    for done, (line, outcome) in enumerate(train(learner, read_examples(rows, refusals.of(rows.name)))):
         if isinstance(outcome, InvalidInputError):
             refusals.add(f"{rows.name}, line {line}", outcome)
         else:

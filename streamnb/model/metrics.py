@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from streamnb.schemas import LabelMetrics, Metrics
 
 Confusion = Counter[tuple[str, str]]
 """Counts by true and served label key. An abstention is served the empty label."""
 
 
-class Scored(NamedTuple):
+class Scored(Struct, array_like=True, frozen=True, order=True, gc=False):
     """A labelled id. The window holds those with the highest `order`."""
 
     order: int

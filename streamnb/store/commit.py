@@ -2,18 +2,31 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
 
+from streamnb.fields import spell
 from streamnb.model.metrics import Scored
 from streamnb.store.commands import Command, flatten, script
 from streamnb.store.keys import Keys
 from streamnb.store.records import Change, Example, HashWrites, LabelChange, Progress, Waiting
 
 _LOG_BYTES = 16 * 1024 * 1024
+_encoder = msgspec.json.Encoder()
 
 WindowChanges = Mapping[str, tuple[Collection[Scored], Collection[Scored]]]
 """By sample: what leaves its sequence, and what joins it."""
+
+
+class Receipts(NamedTuple):
+    """As columns."""
+
+    entries: Sequence[str] = ()
+    ids: Sequence[str] = ()
+    outcomes: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    labels_now: Sequence[str] = ()
 
 
 @dataclass
@@ -27,11 +40,11 @@ class Commit:
     metrics: dict[str, dict[str, str]] = field(default_factory=dict)
     alerts: list[list[str]] = field(default_factory=list)
     errors: Sequence[list[str]] = ()
-    receipts: Sequence[list[str]] = ()
+    receipts: Receipts = field(default_factory=Receipts)
     awaits_replicas: bool = False
 
-    def command(self, keys: Keys, position: int) -> tuple[Command, int]:
-        """Return the script, and the log's position after it."""
+    def command(self, keys: Keys, position: int) -> tuple[Command, int, int]:
+        """Return the script, the log's position after it, and how many bytes it carries."""
         change, labels = msgspec.json.encode(self.change), self.change.labels
         # A position counts bytes, so trimming by id bounds the log's size.
         position += len(change)
@@ -42,7 +55,7 @@ class Commit:
             "position": position,
         }
         hashes = {
-            keys.model: hash_writes(state | numbers),
+            keys.model: (text_fields(state | numbers), []),
             keys.labels: label_writes(labels),
             keys.ledger: hash_writes(self.examples),
             keys.parked: hash_writes(
@@ -62,39 +75,50 @@ class Commit:
             keys.metrics: list(map(flatten, self.metrics.values())),
             keys.alerts: self.alerts,
             keys.errors: self.errors,
-            keys.unconfirmed if self.awaits_replicas else keys.receipts: self.receipts,
         }
-        writes = msgspec.json.encode([list(part.values()) for part in (hashes, sorted_sets, streams)])
+        parts = [list(part.values()) for part in (hashes, sorted_sets, streams)]
+        writes = msgspec.json.encode([*parts, [str(self.change.version), *self.receipts]])
         touched = [
             keys.log,
             *hashes,
             *sorted_sets,
             *streams,
+            keys.unconfirmed if self.awaits_replicas else keys.receipts,
             *label_keys(keys, (label.key for label in labels)),
         ]
-        return script("learn", touched, change, writes, position, max(0, position - _LOG_BYTES)), position
+        command = script("learn", touched, change, writes, position, max(0, position - _LOG_BYTES))
+        return command, position, len(change) + len(writes)
 
 
 def hash_writes(values: Mapping[str, object]) -> HashWrites:
-    """None deletes a field. Values that are not text are stored as JSON."""
-    kept = {name: _to_text(value) for name, value in values.items() if value is not None}
-    return flatten(kept), [name for name in values if name not in kept]
+    """Values are stored as JSON, and None deletes a field."""
+    kept = [name for name, value in values.items() if value is not None]
+    deleted = [name for name, value in values.items() if value is None]
+    return _in_turn(kept, _to_json([value for value in values.values() if value is not None])), deleted
+
+
+def text_fields(values: Mapping[str, object]) -> list[str]:
+    """Return names and values in turn. Only the values that are not text become JSON."""
+    return flatten({name: spell(value) for name, value in values.items()})
 
 
 def order_writes(
     keys: Keys, examples: Mapping[str, Example | None], windows: WindowChanges
 ) -> dict[str, HashWrites]:
     """Return the scores and members to add, and the members to remove, for `ages` and each window."""
-    ages = [part for name, example in examples.items() if example for part in (str(example.order), name)]
+    ages = _in_turn(
+        [str(example.order) for example in examples.values() if example],
+        [name for name, example in examples.items() if example],
+    )
     writes = {keys.ages: (ages, [name for name, example in examples.items() if not example])}
     for sample, (left, joined) in windows.items():
-        members = [part for row in joined for part in (str(row.order), window_member(row))]
-        writes[keys.window(sample)] = (members, list(map(window_member, left)))
+        members = _in_turn([str(row.order) for row in joined], _to_json(joined))
+        writes[keys.window(sample)] = (members, _to_json(left))
     return writes
 
 
 def window_member(row: Scored) -> str:
-    return _to_text(row)
+    return _to_json([row])[0]
 
 
 def label_writes(labels: Sequence[LabelChange]) -> HashWrites:
@@ -105,5 +129,11 @@ def label_keys(keys: Keys, labels: Iterable[str]) -> list[str]:
     return [key for label in labels for key in (keys.counts(label), keys.notes(label))]
 
 
-def _to_text(value: object) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+def _to_json(values: Iterable[object]) -> list[str]:
+    return _encoder.encode_lines(values).decode().split("\n")[:-1]
+
+
+def _in_turn(first: list[str], second: list[str]) -> list[str]:
+    both = first + second
+    both[::2], both[1::2] = first, second
+    return both

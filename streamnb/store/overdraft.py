@@ -1,5 +1,6 @@
 """Writes to a Redis that is at `maxmemory`, for `forget`, which must not wait for room."""
 
+from collections.abc import Callable
 from typing import Any
 
 from streamnb.store.commands import Command
@@ -19,6 +20,9 @@ class Overdraft(Connection):
 
     def run(self, *commands: Command, near: str | None = None) -> list[Any]:
         return super().run(*map(_past_the_limit, commands), near=near)
+
+    def start(self, *commands: Command) -> Callable[[], list[Any]]:
+        return super().start(*map(_past_the_limit, commands))
 
 
 def _past_the_limit(command: tuple[Any, ...]) -> Command:

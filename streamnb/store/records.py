@@ -16,7 +16,7 @@ HashWrites = tuple[list[str], list[str]]
 _hash_writes = Decoder(tuple[list[str], list[str]], "an entry of its log")
 
 
-class Example(Struct, omit_defaults=True):
+class Example(Struct, omit_defaults=True, gc=False):
     """A row of the ledger. The counts are the sum of these."""
 
     text: str

@@ -16,6 +16,7 @@ from streamnb.store.commit import (
     label_keys,
     label_writes,
     order_writes,
+    text_fields,
 )
 from streamnb.store.connection import Connection
 from streamnb.store.keys import SHADOW, Keys
@@ -101,7 +102,7 @@ def replace_recipe(connection: Connection, keys: Keys, head: str, recipe: Recipe
 def _swap(
     connection: Connection, keys: Sequence[str], head: str, fields: Mapping[str, object], sizes: Sequence[int]
 ) -> None:
-    writes = msgspec.json.encode((hash_writes(fields)[0], sizes))
+    writes = msgspec.json.encode((text_fields(fields), sizes))
     if not _run(connection, script("swap", keys, head, new_token(), writes)):
         raise HeadMovedError
 

@@ -3,7 +3,6 @@
 import asyncio
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Self
@@ -13,8 +12,9 @@ from pydantic import BaseModel
 
 from streamnb.client.operations import TIMEOUT
 from streamnb.errors import InvalidInputError, UnreadableFileError
-from streamnb.files import Kind, Layout, layout_for, open_rows, parse_rows
-from streamnb.schemas import Feedback, Receipt, Values
+from streamnb.files import Kind, Layout, layout_for, open_rows
+from streamnb.files.examples import read_examples
+from streamnb.schemas import Receipt, Values
 from streamnb.store import records
 from streamnb.store.examples import newest_examples
 from streamnb.store.replica import Replica
@@ -176,7 +176,7 @@ def _learn(desk: Desk, path: str, layout: Layout) -> Learned:
             problems.append(BadRow(line=line, detail=str(problem)))
 
     with open_rows(path, Kind.EXAMPLES, layout) as rows:
-        examples: Iterator[tuple[int, Feedback]] = parse_rows(rows, Feedback.parse, refuse)
+        examples = read_examples(rows, refuse)
         for line, outcome in train(Learner(desk.connection, Replica(desk.connection, desk.model)), examples):
             if isinstance(outcome, InvalidInputError):
                 refuse(line, outcome)

@@ -1,9 +1,8 @@
 """Works out what a run of feedback does to the examples, before anything is stored."""
 
-from collections import Counter
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections import defaultdict
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from streamnb.errors import InvalidInputError
@@ -12,62 +11,82 @@ from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
 from streamnb.model.lessons import Lesson
 from streamnb.model.scores import Scores
-from streamnb.schemas import Feedback, Outcome
+from streamnb.schemas import Outcome
 from streamnb.store.commands import entry_order
 from streamnb.store.damage import damaged
 from streamnb.store.records import Example
 from streamnb.store.served import Served
-
-CHARACTERS_PER_COMMIT = 48_000
-"""About 20 ms of Redis's time, during which it serves nobody else."""
+from streamnb.worker.pace import ROOM_PER_EXAMPLE
+from streamnb.worker.pieces import Piece
 
 _MOST_EARLIER = 8
 
 
-class Occasion(NamedTuple):
-    """What is known about a piece of feedback, beyond its own fields."""
-
-    at: int
-    order: int
-    message: Served | None = None
-    is_audit: bool = False
-
-
-class Effect(NamedTuple):
+class Effect(Struct, gc=False):
     outcome: Outcome
     label: str
     example: Example | None
 
 
 class Draft:
-    def __init__(self, counts: Counts, stored: Mapping[str, Example]) -> None:
+    def __init__(self, counts: Counts, stored: dict[str, Example], room: int) -> None:
         """`stored` has every example that the feedback to come may touch."""
         self.lessons: list[Lesson] = []
-        self.stored = dict(stored)
+        self.stored = stored
         self.changed: dict[str, Example | None] = {}
+        self.pieces = self.filled = 0
+        """How many pieces it has been given, and how much room they take."""
+        self.is_full = False
+        self._room = room
         self._counts = counts
         self._in_use = dict(counts.labels)
-        self._gained = Counter[str]()
+        self._keys: dict[str, str] = {}
+        """The key of each label as it was spelled."""
+        self._gained = defaultdict[str, int](int)
         self._unserved: dict[str, tuple[int, str]] = {}
         """Each text that was never served and the lesson that scores it, by what stands in for its answer."""
-        self._characters = 0
-
-    @property
-    def is_full(self) -> bool:
-        return self._characters >= CHARACTERS_PER_COMMIT
 
     def current(self, example_id: str) -> Example | None:
         return self.changed.get(example_id, self.stored.get(example_id))
 
-    def apply(self, example_id: str, feedback: Feedback, occasion: Occasion) -> Effect:
-        """Take one piece of feedback into account, or refuse it and change nothing."""
-        if feedback.label is not None:
-            return self._label(
-                example_id, self._counts.rules.resolve(feedback.label, self._in_use), feedback, occasion
+    def apply(
+        self, piece: Piece, at: int, order: int, message: Served | None = None, *, is_audit: bool = False
+    ) -> Effect:
+        """Take a piece into account, or refuse it and change nothing. See `Example` for `at` and `order`."""
+        self.pieces += 1
+        if piece.label is None:
+            return (
+                self.retract(piece.id) if piece.undo is None else self._undo(piece.id, piece.by, piece.undo)
             )
-        if feedback.undo is not None:
-            return self._undo(example_id, feedback.by, feedback.undo)
-        return self.retract(example_id)
+        label, old = self._resolve(piece.label), self.current(piece.id)
+        new = _example(piece, label, at, order, message, old)
+        if not self._counts.can_learn(new.text, new.values):
+            raise _nothing_to_learn(new)
+        # A text keeps the answer that it got before it was first learned, and its place in the audit.
+        same_text = old is not None and old.reads_as(new, self._counts.recipe)
+        if old and same_text:
+            new.served, new.audit = old.served, old.audit
+        if is_audit and message and new.audit is None:
+            new.audit = order, entry_order(message.entry)[0]
+
+        if old and new.teaches_as(old, self._counts.recipe):
+            if all(
+                getattr(new, name) == getattr(old, name) for name in ("by", "audit", "author", "conversation")
+            ):
+                self._fill(_size(new))
+                return Effect("unchanged", label.name, new)
+            # Someone agrees. That is kept, so that undoing the first person leaves the label.
+            new.order, new.at, new.confirmed = old.order, old.at, new.at
+        elif message:
+            new.served = label_key(message.label)
+        if old:
+            new.earlier = _history(old)
+        effect = self._replace(piece.id, old, new, label)
+
+        if not (message or same_text or piece.id.startswith(ROW_PREFIX)):
+            new.served = f" {len(self.lessons)}"  # No label's key starts with a blank.
+            self._unserved[new.served] = len(self.lessons) - 1, new.text
+        return effect
 
     def retract(self, example_id: str) -> Effect:
         old = self.current(example_id)
@@ -80,73 +99,47 @@ class Draft:
 
     def learn(self) -> Scores:
         """Apply the lessons to the counts, scoring each text that was never served just before its turn."""
-        places, texts = (
-            [place for place, _ in self._unserved.values()],
-            [text for _, text in self._unserved.values()],
-        )
+        places = [place for place, _ in self._unserved.values()]
         scores = self._counts.learn(self.lessons, places)
-        labels = self._counts.overrule(scores._replace(tasks=scores.tasks[places]), texts).labels()
-        answers = dict(zip(self._unserved, labels, strict=True))
-        for example in filter(None, self.changed.values()):
-            for verdict in (example, *example.earlier):
-                if verdict.served in answers:
-                    verdict.served = label_key(answers[verdict.served])
+        if places:
+            self._note_answers(scores._replace(tasks=scores.tasks[places]))
         return scores
 
     def unlearn(self) -> None:
         self._counts.learn([lesson.undone() for lesson in reversed(self.lessons)])
 
-    def _label(self, example_id: str, label: Label, feedback: Feedback, occasion: Occasion) -> Effect:
-        old, message = self.current(example_id), occasion.message
-        text = _text_to_learn(example_id, feedback, message, old)
-        new = Example(text, label.key, occasion.at, occasion.order, feedback.weight, by=feedback.by)
-        new.spelling = None if label.name == label.key else label.name
-        _add_context(new, feedback, message, old)
-        if not self._counts.can_learn(text, new.values):
-            raise _nothing_to_learn(new)
-        # A text keeps the answer that it got before it was first learned, and its place in the audit.
-        same_text = old is not None and old.reads_as(new, self._counts.recipe)
-        if old and same_text:
-            new.served, new.audit = old.served, old.audit
-        if occasion.is_audit and message and new.audit is None:
-            new.audit = occasion.order, entry_order(message.entry)[0]
+    def _note_answers(self, scores: Scores) -> None:
+        labels = self._counts.overrule(scores, [text for _, text in self._unserved.values()]).labels()
+        keys = {label: label_key(label) for label in set(labels)}
+        answers = dict(zip(self._unserved, map(keys.__getitem__, labels), strict=True))
+        for example in filter(None, self.changed.values()):
+            for verdict in (example, *example.earlier):
+                verdict.served = answers.get(verdict.served, verdict.served)
 
-        if old and new.teaches_as(old, self._counts.recipe):
-            if all(
-                getattr(new, name) == getattr(old, name) for name in ("by", "audit", "author", "conversation")
-            ):
-                self._characters += _cost(new)
-                return Effect("unchanged", label.name, new)
-            # Someone agrees. That is kept, so that undoing the first person leaves the label.
-            new.order, new.at, new.confirmed = old.order, old.at, new.at
-        elif message:
-            new.served = label_key(message.label)
-        new.earlier = _history(old)
-        effect = self._replace(example_id, new, label)
-
-        if not (message or same_text or example_id.startswith(ROW_PREFIX)):
-            new.served = f" {len(self.lessons)}"  # No label's key starts with a blank.
-            self._unserved[new.served] = len(self.lessons) - 1, text
-        return effect
+    def _resolve(self, spelling: str) -> Label:
+        if (label := self._in_use.get(self._keys.get(spelling, ""))) is None:
+            label = self._counts.rules.resolve(spelling, self._in_use)
+            self._keys[spelling] = label.key
+        return label
 
     def _undo(self, example_id: str, by: str | None, since: int) -> Effect:
-        old, rules = self.current(example_id), self._counts.rules
-        kept = old.without(by, since, rules.allowed) if old else []
+        old = self.current(example_id)
+        kept = old.without(by, since, self._counts.rules.allowed) if old else []
         if old and kept is None:
             return Effect("unchanged", self._label_of(old).name, old)
         if not kept:
             return self.retract(example_id)
-        label = rules.resolve(kept[-1].shown_label, self._in_use)
-        return self._replace(example_id, replace(kept[-1], earlier=kept[:-1]), label)
+        label = self._resolve(kept[-1].shown_label)
+        return self._replace(example_id, old, replace(kept[-1], earlier=kept[:-1]), label)
 
-    def _replace(self, example_id: str, new: Example, label: Label) -> Effect:
-        old = self.current(example_id)
+    def _replace(self, example_id: str, old: Example | None, new: Example, label: Label) -> Effect:
         if old and new.teaches_as(old, self._counts.recipe):
             new.factor, new.prepared = old.factor, old.prepared
-            self._characters += _cost(new)
+            self._fill(_size(new))
             self.changed[example_id] = new
             return Effect("unchanged", label.name, new)
-        self.retract(example_id)
+        if old:
+            self.retract(example_id)
         new.set_prepared(*self._counts.prepare([new.text], [new.values]))
         self._add(new.lesson(example_id, label))
         self.changed[example_id] = new
@@ -160,25 +153,42 @@ class Draft:
     def _add(self, lesson: Lesson) -> None:
         label = lesson.label
         self.lessons.append(lesson)
-        self._characters += len(lesson.text)
+        self._fill(len(lesson.text))
         self._gained[label.key] += lesson.weight
         self._in_use[label.key] = label
         if lesson.weight < 0 and self._counts.size(label.key).examples + self._gained[label.key] == 0:
             del self._in_use[label.key]
 
+    def _fill(self, characters: int) -> None:
+        self.filled += characters + ROOM_PER_EXAMPLE
+        self.is_full = self.filled >= self._room
 
-def _text_to_learn(example_id: str, feedback: Feedback, message: Served | None, old: Example | None) -> str:
-    if feedback.text is not None:
-        return feedback.text
+
+def _example(
+    piece: Piece, label: Label, at: int, order: int, message: Served | None, old: Example | None
+) -> Example:
+    """What the piece leaves out comes from its message, or else from the example that it replaces."""
+    text = _text_of(piece, message, old) if piece.text is None else piece.text
+    new = Example(text, label.key, at, order, piece.weight, by=piece.by)
+    for name in ("conversation", "author", "values") if message or old else ():
+        setattr(new, name, message.fields.get(name) if message else getattr(old, name))
+    new.author, new.conversation = piece.author or new.author, piece.conversation or new.conversation
+    new.values = piece.values or new.values
+    if label.name != label.key:
+        new.spelling = label.name
+    return new
+
+
+def _text_of(piece: Piece, message: Served | None, old: Example | None) -> str:
     if message:
         return message.fields.get("text", "")
     if old:
         return old.text
-    if feedback.values is not None:
+    if piece.values is not None:
         return ""
     raise InvalidInputError(
         "unknown_id",
-        f"No answered message or example has the id {example_id!r}. "
+        f"No answered message or example has the id {piece.id!r}. "
         "If the message is past retention, resend the feedback "
         "with its `text`, and any `author` and `conversation`. Otherwise check the id.",
     )
@@ -191,22 +201,12 @@ def _nothing_to_learn(example: Example) -> InvalidInputError:
     )
 
 
-def _cost(example: Example) -> int:
+def _size(example: Example) -> int:
     return len(example.text) + len(example.values or "")
 
 
-def _add_context(new: Example, feedback: Feedback, message: Served | None, old: Example | None) -> None:
-    for name in ("conversation", "author", "values"):
-        setattr(new, name, message.fields.get(name) if message else getattr(old, name, None))
-    new.author, new.conversation = feedback.author or new.author, feedback.conversation or new.conversation
-    if feedback.values is not None:
-        new.values = feedback.to_fields()["values"]
-
-
-def _history(old: Example | None) -> list[Example]:
+def _history(old: Example) -> list[Example]:
     """Return the verdicts that a new one replaces. One person's many changes do not push out another's."""
-    if old is None:
-        return []
     verdicts = [*old.earlier, replace(old, earlier=[], prepared=None)]
     if len(verdicts) > _MOST_EARLIER:
         repeats = [at for at in range(1, len(verdicts)) if verdicts[at].by == verdicts[at - 1].by]

@@ -12,10 +12,9 @@ from streamnb.store.erasure import Erasure, Subject, in_steps
 from streamnb.store.overdraft import Overdraft
 from streamnb.store.rejections import forgotten
 from streamnb.store.replica import Replica
-from streamnb.worker.draft import Draft
-from streamnb.worker.intake import Settled
 from streamnb.worker.learner import Learner
 from streamnb.worker.rebuild import change_recipe
+from streamnb.worker.receipts import Settled
 from streamnb.worker.study import Study
 
 _MOST_PASSES = 4
@@ -65,14 +64,13 @@ def _unlearn(learner: Learner, ids: Collection[str], erased: Counter[str]) -> bo
 
     It commits even if there are none, so that a learner who has read their messages starts again.
     """
-    progress, replica = learner.begin(), learner.replica
-    examples, parked = learner.ledger.examples(ids, replica.head), learner.ledger.parked(ids, replica.head)
-    draft, retracted = Draft(replica.counts, examples), 0
-    for name in examples:
-        if not draft.is_full:
-            draft.retract(name)
-            retracted += 1
-    errors = [forgotten("feedback", one.entry, name) for name, queue in parked.items() for one in queue]
-    learner.commit(draft, progress, Settled([], errors, {name: [] for name in parked}))
+    with learner.chain() as chain:
+        parked, draft, retracted = learner.ledger.parked(ids), chain.draft(ids), 0
+        for name in draft.stored:
+            if not draft.is_full:
+                draft.retract(name)
+                retracted += 1
+        errors = [forgotten("feedback", one.entry, name) for name, queue in parked.items() for one in queue]
+        chain.commit(draft, Settled([], errors, {name: [] for name in parked}))
     erased.update(examples=retracted, unanswered=len(errors))
     return draft.is_full

@@ -7,28 +7,29 @@ from collections.abc import Iterable
 from streamnb.config import Recipe
 from streamnb.store.ledger import Ledger
 from streamnb.store.records import Example
-from streamnb.worker.draft import CHARACTERS_PER_COMMIT, Draft
+from streamnb.worker.draft import Draft
+from streamnb.worker.pace import FIRST_ROOM
 
 _EXPIRED_AT_ONCE = 200
 
 
-def forget_oldest(draft: Draft, recipe: Recipe, ledger: Ledger, head: str) -> None:
+def forget_oldest(draft: Draft, recipe: Recipe, ledger: Ledger) -> None:
     """Add the retractions to a draft. If very many are due, the rest wait for the next one."""
     if not recipe.forgets:
         return
     added = sum((example is not None) - (name in draft.stored) for name, example in draft.changed.items())
-    excess = ledger.size() + added - (recipe.max_examples or math.inf)
+    excess = ledger.size + added - (recipe.max_examples or math.inf)
     too_old = _oldest_allowed(recipe)
     # Looking at one example is enough to tell that nothing has expired.
     wanted = max(min(excess, len(draft.changed) + _EXPIRED_AT_ONCE), 1 if draft.changed else _EXPIRED_AT_ONCE)
-    oldest = ledger.oldest(int(wanted) + len(draft.changed), head)
+    oldest = ledger.oldest(int(wanted) + len(draft.changed))
     draft.stored = oldest | draft.stored
 
     held = {name: example for name in {*oldest, *draft.changed} if (example := draft.current(name))}
     forgotten = characters = 0
     for name in sorted(held, key=lambda name: held[name].order)[: int(wanted)]:
         is_due = forgotten < excess or held[name].at < too_old
-        if not is_due or (forgotten >= added and characters > CHARACTERS_PER_COMMIT):
+        if not is_due or (forgotten >= added and characters > FIRST_ROOM):
             return
         draft.retract(name)
         forgotten, characters = forgotten + 1, characters + len(held[name].text)

@@ -1,168 +1,142 @@
 """Takes feedback from the stream in order, and parks what must wait for its message."""
 
 from collections import deque
-from typing import NamedTuple
 
 from streamnb.errors import InvalidInputError
-from streamnb.fields import FEEDBACK_PREFIX, RESERVED_PREFIXES, decode, parse_values
-from streamnb.schemas import Feedback
+from streamnb.fields import FEEDBACK_PREFIX, RESERVED_PREFIXES, parse_values
 from streamnb.store.backlog import Backlog
-from streamnb.store.commands import RawEntry, entry_order, flatten, to_dict
+from streamnb.store.commands import RawEntry
 from streamnb.store.connection import Connection
-from streamnb.store.keys import Keys
 from streamnb.store.ledger import Ledger
 from streamnb.store.records import Progress, Waiting
 from streamnb.store.rejections import poison, rejection
-from streamnb.store.replica import Replica
 from streamnb.store.review import ReviewQueues
 from streamnb.store.served import Served, as_of, find_served
-from streamnb.worker.draft import Draft, Effect, Occasion
-
-MOST_ENTRIES = 500
+from streamnb.worker.draft import Draft
+from streamnb.worker.pieces import Piece, known_fields, to_entry, to_pieces
+from streamnb.worker.receipts import Settled
 
 _DEATHS_TOGETHER, _DEATHS_ALONE = 2, 3
-_KNOWN = {name.encode(): name for name in Feedback.model_fields}
-
-
-class Applied(NamedTuple):
-    entry: str
-    id: str
-    effect: Effect
-
-
-class Settled(NamedTuple):
-    """What a commit does about feedback, beside changing examples."""
-
-    applied: list[Applied]
-    errors: list[list[str]]
-    parked: dict[str, list[Waiting]]
-
-
-class _Parsed(NamedTuple):
-    id: str
-    fields: dict[str, str]
-    feedback: Feedback
+_COMMITS_ALONE = 500
+_MOST_REVISITED = 500
 
 
 class Intake:
-    """One commit's worth of feedback. Building it reads from Redis, and writes nothing."""
+    """One commit's worth of feedback. Making it reads from Redis, and `fill` puts it into a draft."""
+
+    _draft: Draft
 
     def __init__(
-        self,
-        connection: Connection,
-        ledger: Ledger,
-        backlog: Backlog,
-        replica: Replica,
-        progress: Progress,
-        count: int,
+        self, connection: Connection, ledger: Ledger, backlog: Backlog, progress: Progress, count: int
     ) -> None:
-        self.progress = progress
+        self._progress, self._backlog = progress, backlog
         self._is_poison = ledger.deaths >= _DEATHS_ALONE + (0 if progress.alone else _DEATHS_TOGETHER)
         if ledger.deaths >= _DEATHS_TOGETHER:
-            progress.alone = MOST_ENTRIES
+            progress.alone = _COMMITS_ALONE
         self._is_alone = progress.alone > 0
         if self._is_alone:
             count, progress.alone = 1, progress.alone - 1
-        self.applied: list[Applied] = []
-        self.errors: list[list[str]] = []
-        self.parked: dict[str, list[Waiting]] = {}
-        """The queues that have changed."""
-        self.taken = 0
 
-        entries, self._status = ledger.read_feedback(progress.cursor, count)
-        parsed = list(map(_parse, entries))
-        revisited = ledger.some_parked(count) if self._status.parked else {}
-        ids = {item.id for item in parsed if isinstance(item, _Parsed)}
-        stored = {**ledger.parked(ids, replica.head), **revisited} if self._status.parked else {}
-        ids.update(revisited)
-        self._queues = {example_id: deque(queue) for example_id, queue in stored.items()}
-        message_ids = [example_id for example_id in ids if not example_id.startswith(RESERVED_PREFIXES)]
-        self._messages = find_served(connection, Keys(replica.model), message_ids)
-        self._review_queues = ReviewQueues(connection, Keys(replica.model))
-        self._backlog = backlog
+        self._entries, self._status = ledger.read_feedback(progress.cursor, count)
+        self._is_more = len(self._entries) == count
+        self._pieces = to_pieces(self._entries) if self._entries else []
+        self.ids = {piece.id for piece in self._pieces if isinstance(piece, Piece)}
+        """The examples that it may touch."""
+        self._revisited = ledger.some_parked(min(count, _MOST_REVISITED)) if self._status.parked else {}
+        self._stored = ledger.parked(self.ids) | self._revisited if self._status.parked else {}
+        self.ids.update(self._revisited)
+        message_ids = [example_id for example_id in self.ids if not example_id.startswith(RESERVED_PREFIXES)]
+        self._messages = find_served(connection, ledger.keys, message_ids)
         if self._messages:
             backlog.look(self._status)
-        self.draft = Draft(replica.counts, ledger.examples(ids, replica.head))
+        self._review_queues = ReviewQueues(connection, ledger.keys)
+        self._queues = {example_id: deque(queue) for example_id, queue in self._stored.items()}
+        self._settled = Settled([], [], {})
 
-        for example_id in sorted(revisited, key=lambda example_id: revisited[example_id][0].order):
+    @property
+    def others_wait(self) -> bool:
+        """Whether the worker has other work."""
+        return bool(self._status.oldest_unanswered or self._status.has_cues)
+
+    @property
+    def may_go_on(self) -> bool:
+        """Once filled: whether the next intake can be read before this one is stored, and is worth it."""
+        is_more = self._is_more or self._draft.is_full
+        return is_more and not (self._is_alone or self._settled.parked or self.others_wait)
+
+    def fill(self, draft: Draft) -> Settled | None:
+        """Return None if there is nothing to commit."""
+        self._draft, cursor = draft, self._progress.cursor
+        for example_id in sorted(self._revisited, key=lambda name: self._revisited[name][0].order):
             self._release(example_id)
-        for entry, item in zip(entries, parsed, strict=True):
+        for entry, piece in zip(self._entries, self._pieces, strict=True):
             if self._is_full:
                 break
-            self._take(entry, item)
+            self._take(entry, piece)
         for example_id, queue in self._queues.items():
-            if list(queue) != stored.get(example_id, []):
-                self.parked[example_id] = list(queue)
+            if list(queue) != self._stored.get(example_id, []):
+                self._settled.parked[example_id] = list(queue)
+        return self._settled if self._settled.parked or self._progress.cursor != cursor else None
 
     @property
     def _is_full(self) -> bool:
-        return self.draft.is_full or (self._is_alone and bool(self.applied or self.errors))
+        return self._draft.is_full or (self._is_alone and any(self._settled))
 
-    def _take(self, raw: RawEntry, item: _Parsed | InvalidInputError) -> None:
-        entry = self.progress.cursor = raw[0].decode()
-        self.taken += 1
-        if isinstance(item, InvalidInputError):
-            self.errors.append(rejection("feedback", entry, FEEDBACK_PREFIX + entry, raw[1], item))
+    def _take(self, raw: RawEntry, piece: Piece | InvalidInputError) -> None:
+        entry = self._progress.cursor = raw[0].decode()
+        if not isinstance(piece, Piece):
+            self._settled.errors.append(rejection("feedback", entry, FEEDBACK_PREFIX + entry, raw[1], piece))
             return
-        waiting = Waiting(
-            entry, item.fields, self.progress.next_order(), self._status.newest_message or "0-0"
-        )
-        if self._queues.get(item.id) or self._must_wait(item.id, waiting, item.feedback):
-            self._queues.setdefault(item.id, deque()).append(waiting)
-            self._release(item.id)
+        order, mark = self._progress.next_order(), self._status.newest_message or "0-0"
+        if self._queues.get(piece.id) or self._must_wait(piece, mark):
+            self._queues.setdefault(piece.id, deque()).append(Waiting(entry, known_fields(raw), order, mark))
+            self._release(piece.id)
         else:
-            self._apply(item.id, waiting, item.feedback)
+            self._apply(raw, entry, piece, order)
 
     def _release(self, example_id: str) -> None:
         queue = self._queues[example_id]
         while queue and not self._is_full:
-            feedback = Feedback.parse(queue[0].fields)
-            if self._must_wait(example_id, queue[0], feedback):
+            raw = to_entry(queue[0].entry, queue[0].fields)
+            [piece] = to_pieces([raw])
+            if not isinstance(piece, Piece):
+                raise piece
+            if self._must_wait(piece, queue[0].mark):
                 return
-            self._apply(example_id, queue.popleft(), feedback)
+            waiting = queue.popleft()
+            self._apply(raw, waiting.entry, piece, waiting.order)
 
-    def _must_wait(self, example_id: str, waiting: Waiting, feedback: Feedback) -> bool:
-        if feedback.label is None or example_id.startswith(RESERVED_PREFIXES):
+    def _must_wait(self, piece: Piece, mark: str) -> bool:
+        if self._status.has_answered_up_to(mark):
             return False
-        if self._status.has_answered_up_to(waiting.mark):
+        if piece.label is None or piece.id.startswith(RESERVED_PREFIXES):
             return False
-        versions = self._messages.get(example_id)
-        return not versions or self._backlog.may_hold_edit(example_id, versions[-1].entry, waiting.mark)
+        versions = self._messages.get(piece.id)
+        return not versions or self._backlog.may_hold_edit(piece.id, versions[-1].entry, mark)
 
-    def _apply(self, example_id: str, waiting: Waiting, feedback: Feedback) -> None:
-        at = entry_order(waiting.entry)[0]
-        message = as_of(_quoted(self._messages.get(example_id, []), feedback), at)
-        is_audit = feedback.sample == "audit" and self._review_queues.was_drawn_for_audit(example_id)
+    def _apply(self, raw: RawEntry, entry: str, piece: Piece, order: int) -> None:
+        at, versions = int(entry.partition("-")[0]), self._messages.get(piece.id)
+        message = as_of(_quoted(versions, piece), at) if versions else None
+        is_audit = piece.sample == "audit" and self._review_queues.was_drawn_for_audit(piece.id)
         try:
             if self._is_poison:
-                self.progress.alone = 0
+                self._progress.alone = 0
                 raise poison()
-            effect = self.draft.apply(example_id, feedback, Occasion(at, waiting.order, message, is_audit))
+            effect = self._draft.apply(piece, at, order, message, is_audit=is_audit)
         except InvalidInputError as error:
-            given = [part.encode() for part in flatten(waiting.fields)]
-            self.errors.append(rejection("feedback", waiting.entry, example_id, given, error))
+            _, given = to_entry(entry, known_fields(raw))
+            self._settled.errors.append(rejection("feedback", entry, piece.id, given, error))
         else:
-            self.applied.append(Applied(waiting.entry, example_id, effect))
+            self._settled.applied.append((entry, piece.id, effect))
 
 
-def _quoted(versions: list[Served], feedback: Feedback) -> list[Served]:
+def _quoted(versions: list[Served], piece: Piece) -> list[Served]:
     """Return the versions of a message whose text and values the feedback repeats, or else all."""
     return [
         one
         for one in versions
-        if feedback.text in (None, one.fields.get("text", ""))
-        and (feedback.values is None or feedback.values == parse_values(one.fields.get("values", "{}")))
+        if piece.text in (None, one.fields.get("text", ""))
+        and (
+            piece.values is None or parse_values(piece.values) == parse_values(one.fields.get("values", "{}"))
+        )
     ] or versions
-
-
-def _parse(raw: RawEntry) -> _Parsed | InvalidInputError:
-    try:
-        fields = {
-            _KNOWN[name]: decode(_KNOWN[name], [value])[0] or ""
-            for name, value in to_dict(raw[1]).items()
-            if name in _KNOWN
-        }
-        feedback = Feedback.parse(fields)
-    except InvalidInputError as error:
-        return error
-    return _Parsed(feedback.id or FEEDBACK_PREFIX + raw[0].decode(), fields, feedback)

@@ -11,7 +11,7 @@ from streamnb.store.commit import WindowChanges
 from streamnb.store.records import Example, LabelChange
 from streamnb.store.sums import Sums
 from streamnb.worker.changes import label_changes
-from streamnb.worker.draft import CHARACTERS_PER_COMMIT
+from streamnb.worker.pace import FIRST_ROOM, ROOM_PER_EXAMPLE
 from streamnb.worker.scorekeeping import scored_rows
 from streamnb.worker.study import lessons_of
 
@@ -70,9 +70,8 @@ def in_commits(rows: Iterable[tuple[str, Example | None]]) -> Iterator[Rows]:
     for name, example in rows:
         some[name] = example
         verdicts = (example, *example.earlier) if example else ()
-        # An example costs Redis something even if it is very short, or gone.
-        characters += max(sum(len(one.text) + len(one.values or "") for one in verdicts), 100)
-        if characters >= CHARACTERS_PER_COMMIT:
+        characters += ROOM_PER_EXAMPLE + sum(len(one.text) + len(one.values or "") for one in verdicts)
+        if characters >= FIRST_ROOM:
             yield some
             some, characters = {}, 0
     yield some

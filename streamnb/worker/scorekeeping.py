@@ -13,38 +13,51 @@ from streamnb.store.ledger import Ledger
 from streamnb.store.records import Example, Tally
 
 
-def keep_score(commit: Commit, stored: Mapping[str, Example], ledger: Ledger, counts: Counts) -> None:
-    replaced = {example_id: stored.get(example_id) for example_id in commit.examples}
+def keep_score(
+    commit: Commit, stored: Mapping[str, Example], ledger: Ledger, counts: Counts, last_order: int
+) -> None:
+    """`last_order` is the last place that was given out before this commit."""
+    replaced = {example_id: stored[example_id] for example_id in stored.keys() & commit.examples}
     for sample in SAMPLES:
-        before, after = scored_rows(replaced, sample), scored_rows(commit.examples, sample)
-        left, joined = sorted(before - after), sorted(after - before)
+        left, joined = scored_rows(replaced, sample), scored_rows(commit.examples, sample)
+        if same := left and set(left).intersection(joined):
+            left, joined = ([row for row in rows if row not in same] for rows in (left, joined))
         if left or joined:
             commit.windows[sample] = left, joined
-            publish(commit, sample, _slide(commit, sample, ledger, counts.recipe.metrics_window), counts)
+            size = counts.recipe.metrics_window
+            confusion = _slide(commit, sample, ledger, size, last_order)
+            commit.progress.tallies[sample] = Tally(size, [(*cell, n) for cell, n in confusion.items()])
+            publish(commit, sample, confusion, counts)
     if "audit" in commit.windows:
         _watch(commit, ledger)
 
 
-def scored_rows(examples: Mapping[str, Example | None], sample: Sample) -> set[Scored]:
-    rows = set()
-    for example_id, example in examples.items():
-        place = example and (example.audit if sample == "audit" else (example.order, 0))
-        if example and place and not example_id.startswith(ROW_PREFIX):
-            rows.add(Scored(place[0], example_id, example.label, example.served, place[1]))
-    return rows
+def scored_rows(examples: Mapping[str, Example | None], sample: Sample) -> list[Scored]:
+    if sample == "audit":
+        return [
+            Scored(one.audit[0], name, one.label, one.served, one.audit[1])
+            for name, one in examples.items()
+            if one and one.audit and not name.startswith(ROW_PREFIX)
+        ]
+    return [
+        Scored(one.order, name, one.label, one.served)
+        for name, one in examples.items()
+        if one and not name.startswith(ROW_PREFIX)
+    ]
 
 
-def _slide(commit: Commit, sample: Sample, ledger: Ledger, size: int) -> Confusion:
+def _slide(commit: Commit, sample: Sample, ledger: Ledger, size: int, last_order: int) -> Confusion:
     left, joined = commit.windows[sample]
+    newest = [row for row in joined if row.order > last_order]
+    if len(newest) >= size:
+        return tally(sorted(newest)[-size:])
     stored = commit.progress.tallies.get(sample)
     if stored and stored.window == size:
         confusion = Confusion({(true, served): count for true, served, count in stored.cells})
     else:
         confusion = tally(ledger.window(sample, range(size)))
     edge = ledger.window(sample, edge_ranks(size, max(len(left), len(joined))))
-    confusion = slide(confusion, size, edge, left, joined)
-    commit.progress.tallies[sample] = Tally(size, [(*cell, count) for cell, count in confusion.items()])
-    return confusion
+    return slide(confusion, size, edge, left, joined)
 
 
 def publish(commit: Commit, sample: Sample, confusion: Confusion, counts: Counts) -> None:

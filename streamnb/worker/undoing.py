@@ -46,6 +46,6 @@ def undo_labels(connection: Connection, model: str, by: str, since: int, *, dry_
 
 def _learn_all_sent(connection: Connection, keys: Keys, learner: Learner) -> None:
     for last in connection.perform(streams.latest(keys.feedback)):
-        while entry_order(learner.ledger.progress()[1].cursor) < entry_order(last.position):
+        while entry_order(learner.ledger.progress().cursor) < entry_order(last.position):
             if not learner.step():
                 time.sleep(_PAUSE)

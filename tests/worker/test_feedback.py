@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -7,7 +8,16 @@ from hypothesis import strategies as st
 
 from streamnb import NaiveBayes
 from streamnb.config import recipe_for
+from streamnb.worker import pace
+from streamnb.files.examples import Examples
+from streamnb.worker.receipts import Settled
+from streamnb.worker.training import train
 from tests.rig import expected_counts
+
+
+def limit_commits(monkeypatch, room):
+    monkeypatch.setattr(pace, "FIRST_ROOM", room)
+    monkeypatch.setattr(pace, "_MOST_ROOM", room)
 
 
 def test_feedback_by_id_learns_the_message(rig):
@@ -338,6 +348,55 @@ def test_a_retraction_lets_an_older_id_back_into_the_window(rig):
     assert rig.client.metrics().accuracy == 1
 
 
+@pytest.mark.parametrize("source", ["stream", "file"])
+def test_a_chain_that_is_broken_midway_is_undone_from_there_and_learned_once(rig, monkeypatch, source):
+    # Given one example to a commit, and a third commit that loses while the fourth is worked out
+    limit_commits(monkeypatch, 1)
+    rig.init()
+    examples = [(f"text {name}", name) for name in "abcde"]
+    learner, sent = rig.worker().learner, []
+
+    def send_commit(*commit, send=learner.ledger.send_commit):
+        learner.ledger.await_commit()
+        sent.append(commit)
+        if len(sent) == 3:
+            rig.redis.delete(rig.key("lease"))
+            rival = rig.worker().learner
+
+            def commit_nothing():
+                with rival.chain() as chain:
+                    return chain.commit(chain.draft(()), Settled([], [], {}))
+
+            assert rival.ledger.in_turn(commit_nothing)
+        send(*commit)
+
+    monkeypatch.setattr(learner.ledger, "send_commit", send_commit)
+
+    if source == "stream":
+        for text, label in examples:
+            rig.feedback(text=text, label=label)
+        assert learner.step() is False
+        assert (sorted(learner.replica.counts.labels), learner.receipts) == (["a", "b"], 2)
+        learner.step()
+        outcomes = rig.column("receipts", "outcome")
+    else:
+        rows = (Examples([0], [text], [label], [1], [None]) for text, label in examples)
+        outcomes = [outcome for _, outcome in train(learner, rows)]
+
+    assert outcomes == ["learned"] * 5
+    assert rig.counts() == expected_counts((text, label, 1) for text, label in examples)
+
+
+def test_a_backlog_of_feedback_gives_way_to_messages(rig, monkeypatch):
+    limit_commits(monkeypatch, 1)
+    rig.init()
+    for label in "abc":
+        rig.feedback(text="text", label=label)
+    rig.send("waiting")
+    rig.worker().learner.step()
+    assert rig.column("receipts", "label") == ["a"]
+
+
 texts = st.sampled_from(
     ["refund my card", "my parcel", "café 😡", "cafe\u0301", "质量太差", "isn't good :(", " "]
 )
@@ -348,9 +407,10 @@ steps = st.tuples(st.sampled_from("wxyz"), labelling | st.just({"retract": 1}), 
 
 
 @settings(max_examples=40)
-@given(history=st.lists(steps, max_size=20))
-def test_redis_holds_exactly_the_remaining_examples(rig, history):
-    # Given any history, learned in any batches by two workers
+@given(history=st.lists(steps, max_size=20), room=st.sampled_from([1, 300, 64_000]))
+def test_redis_holds_exactly_the_remaining_examples(rig, monkeypatch, history, room):
+    # Given any history, learned in any batches and chains of commits by two workers
+    limit_commits(monkeypatch, room)
     rig.redis.flushall()
     rig.init(metrics_window=3)
     learners, held = [rig.worker().learner, rig.worker().learner], {}
@@ -362,12 +422,18 @@ def test_redis_holds_exactly_the_remaining_examples(rig, history):
             held[name] = (fields["text"], fields["label"].strip().lower(), fields["weight"])
         if learner is not None:
             learners[learner].step()
-    learners[0].step()
+    while learners[0].step():
+        pass
 
     # Then Redis, and the memory of each worker, are as if only what remains had been learned
     assert rig.counts() == expected_counts(held.values())
     assert rig.length("receipts") + rig.length("errors") == len(history)
     assert rig.redis.zcard(rig.key("window:all")) == len(held)
+    newest = sorted(rig.ledger().values(), key=lambda example: example["order"])[-3:]
+    cells = json.loads(rig.redis.hget(rig.key("model"), "progress") or "{}").get("tallies", {}).get("all", {})
+    assert {(true, served): n for true, served, n in cells.get("cells", [])} == Counter(
+        (example["label"], example.get("served", "")) for example in newest
+    )
     afresh = NaiveBayes()
     for example in held.values():
         afresh.learn_one(*example)

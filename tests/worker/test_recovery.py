@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager
 import pytest
 
 from streamnb.errors import StoreError, StoreUnavailableError
-from streamnb.store.ledger import HeadMovedError
 from streamnb.store.local_server import LocalServer
 from tests.rig import Rig, expected_counts, wait_for
 
@@ -113,18 +112,22 @@ def test_a_stale_learner_commits_nothing(rig, winner_changes_counts):
     rig.feedback(id="x", retract=1)
     if winner_changes_counts:
         rig.feedback(id="x", text="reset my password", label="account")
-    stale = rig.worker().learner
-    intake = stale.take_in()
+    stale, stored = rig.worker().learner, []
+    stale.replica.sync()
     before = stale.replica.counts.score(["my password"], probabilities=True).predictions(0)
 
     # When another learner gets there first
-    rig.drain()
-    stored = rig.counts(), rig.read("receipts"), rig.read("metrics")
-    with pytest.raises(HeadMovedError):
-        stale.commit_intake(intake)
+    def stall_and_send(*commit, send=stale.ledger.send_commit):
+        rig.redis.delete(rig.key("lease"))
+        rig.drain()
+        stored.extend([rig.counts(), rig.read("receipts"), rig.read("metrics")])
+        send(*commit)
+
+    stale.ledger.send_commit = stall_and_send
+    assert stale.step() is False
 
     # Then Redis and the stale learner's own counts are untouched, and it can catch up
-    assert (rig.counts(), rig.read("receipts"), rig.read("metrics")) == stored
+    assert [rig.counts(), rig.read("receipts"), rig.read("metrics")] == stored
     assert stale.replica.counts.score(["my password"], probabilities=True).predictions(0) == before
     assert stale.step() is False
     assert ("account" in stale.replica.counts.labels) == winner_changes_counts
@@ -134,14 +137,13 @@ def test_a_commit_whose_reply_is_lost_is_learned_once(rig, monkeypatch):
     rig.init()
     rig.feedback(text="refund", label="billing")
     learner = rig.worker().learner
-    commit = learner.ledger.commit
 
-    def commit_and_drop_the_line(*arguments):
-        commit(*arguments)
+    def commit_and_drop_the_line(command, *_):
+        rig.redis.execute_command(*command)
         raise StoreUnavailableError("cut")
 
     with monkeypatch.context() as patch:
-        patch.setattr(learner.ledger, "commit", commit_and_drop_the_line)
+        patch.setattr(learner.ledger, "send_commit", commit_and_drop_the_line)
         with pytest.raises(StoreUnavailableError):
             learner.step()
     rig.feedback(text="refund", label="billing")

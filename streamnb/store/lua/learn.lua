@@ -1,22 +1,23 @@
 -- Store what a learner worked out, as one step, unless the model has changed since it looked.
 --
 -- KEYS[1]     log
--- KEYS[2..]   the hashes (first the model, its labels and its ledger), sorted sets and streams of ARGV[2], and then the
---             counts and the notes of each label in the change
+-- KEYS[2..]   the hashes (first the model, its labels and its ledger), sorted sets and streams of ARGV[2], then the
+--             stream for receipts, and then the counts and the notes of each label in the change
 -- ARGV[1]     JSON: the Change of records.py, which is also the log's entry
--- ARGV[2]     JSON: [[[set, delete] per hash], [[add, remove] per sorted set], [entries per stream]]
+-- ARGV[2]     JSON: [[[set, delete] per hash], [[add, remove] per sorted set], [entries per stream],
+--             [version, then the columns of Receipts in commit.py]]
 -- ARGV[3..4]  the log's new position, and the oldest position to keep
 --
--- Returns 1, 0 if the head has moved, or -1 if part of the model is gone. Fails with WRONGTYPE or
--- NOPERM before any write.
+-- Returns how many examples there now are, "stale" if the head has moved, or "damaged" if part of the model
+-- is gone. Fails with WRONGTYPE or NOPERM before any write.
 --@include hashes.lua
 local change = cjson.decode(ARGV[1])
-local hashes, sorted_sets, streams = unpack(cjson.decode(ARGV[2]))
+local hashes, sorted_sets, streams, receipts = unpack(cjson.decode(ARGV[2]))
 local last_hash = 1 + #hashes
 local last_sorted_set = last_hash + #sorted_sets
-local last_stream = last_sorted_set + #streams
+local last_stream = last_sorted_set + #streams + 1
 
-if redis.call("HGET", KEYS[2], "head") ~= change.before then return 0 end
+if redis.call("HGET", KEYS[2], "head") ~= change.before then return "stale" end
 expect("hash", 2, last_hash)
 expect("zset", last_hash + 1, last_sorted_set)
 expect("stream", last_sorted_set + 1, last_stream)
@@ -25,7 +26,7 @@ expect("hash", last_stream + 1, #KEYS)
 local function sizes() return redis.call("HLEN", KEYS[3]), redis.call("HLEN", KEYS[4]) end
 local labels, examples = sizes()
 local expected = redis.call("HMGET", KEYS[2], "labels", "examples")
-if labels ~= tonumber(expected[1] or 0) or examples ~= tonumber(expected[2] or 0) then return -1 end
+if labels ~= tonumber(expected[1] or 0) or examples ~= tonumber(expected[2] or 0) then return "damaged" end
 
 -- The metrics of a thousand labels are more values than unpack takes, and XADD cannot be sliced.
 local function spread(values, i)
@@ -52,4 +53,9 @@ end
 for i, entries in ipairs(streams) do
   for _, fields in ipairs(entries) do redis.call("XADD", KEYS[last_sorted_set + i], "*", spread(fields, 1)) end
 end
-return 1
+local call, stream, version, entries, ids, outcomes, learned, now = redis.call, KEYS[last_stream], unpack(receipts)
+for i, entry in ipairs(entries) do
+  call("XADD", stream, "*", "entry", entry, "id", ids[i], "outcome", outcomes[i], "label", learned[i], "version", version,
+    "now", now[i])
+end
+return examples
