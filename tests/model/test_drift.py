@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from streamnb.model.drift import MixWatch, find_fall
 from streamnb.model.metrics import Scored
@@ -31,7 +32,7 @@ def test_steady_accuracy_alerts_in_at_most_one_run_of_twenty(accuracy):
 @pytest.mark.parametrize(("yesterday", "today", "is_fall"), [(0.2, 0.9, False), (0.9, 0.2, True)])
 def test_time_is_that_of_the_messages_though_the_newest_are_labelled_first(yesterday, today, is_fall):
     rows = [
-        row._replace(sent=86_400_000 * (row.order < 100))
+        replace(row, sent=86_400_000 * (row.order < 100))
         for row in audit([today] * 100 + [yesterday] * 100, 0)
     ]
     assert alerts(rows) == is_fall

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from streamnb import NaiveBayes
 from streamnb.config import recipe_for
-from streamnb.worker import pace
 from streamnb.files.examples import Examples
+from streamnb.worker import pace
 from streamnb.worker.receipts import Settled
 from streamnb.worker.training import train
 from tests.rig import expected_counts
