@@ -45,7 +45,10 @@ def test_shell_examples(page, server_program, tmp_path_factory):
     expected = "".join(line for line in lines if not line.startswith("$ "))
     if not shutil.which("redis-cli"):
         script = script.replace("redis-cli", "valkey-cli")
+    if "node " in script and subprocess.run(["sh", "-c", "node -e 'require(\"redis\")'"]).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no node with `redis` on NODE_PATH")
     folder = tmp_path_factory.mktemp("d")
+    (folder / "examples").symlink_to(ROOT / "examples")
     for name, content in re.findall(r"(?ms)^With this in `(\S+)`:\n\n```\w+\n(.*?)^```", PAGES[page]):
         (folder / name).write_text(content)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -74,6 +77,20 @@ def test_everything_is_documented():
         "README.md": [f"(docs/{page})" for page in PAGES if page != "README.md"],
     }
     assert [(page, part) for page, parts in wanted.items() for part in parts if part not in PAGES[page]] == []
+
+
+def test_every_link_leads_somewhere():
+    def anchors(file):
+        headings = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8"))
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    broken = []
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, path, anchor))
+    assert broken == []
 
 
 @pytest.mark.parametrize("name", COMMANDS)
