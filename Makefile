@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test lint release-check install
 
 demo: install
 	@$(BIN)/streamnb demo
@@ -15,6 +15,9 @@ lint: .venv/with-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+release-check: .venv/with-release
+	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/check_release.sh $(ONLY)
 
 install: .venv/installed
 

@@ -1,6 +1,17 @@
 # docker compose up --build --scale worker=3
 name: streamnb
 
+x-streamnb: &streamnb
+  build:
+    context: .
+    dockerfile: workers/Dockerfile
+  read_only: true
+  tmpfs: /tmp
+  depends_on:
+    redis:
+      condition: service_healthy
+  restart: unless-stopped
+
 services:
   redis:
     image: redis:7.4
@@ -20,21 +31,13 @@ services:
     restart: unless-stopped
 
   worker:
-    build:
-      context: .
-      dockerfile: workers/Dockerfile
+    <<: *streamnb
     environment:
       STREAMNB_REDIS_URL: redis://redis:6379/0
       STREAMNB_MODEL: ${STREAMNB_MODEL:-sentiment}
-    depends_on:
-      redis:
-        condition: service_healthy
-    restart: unless-stopped
 
   web:
-    build:
-      context: .
-      dockerfile: workers/Dockerfile
+    <<: *streamnb
     # Inside its container it is not on loopback, so it needs a token. With none given, it makes one.
     command:
       - sh
@@ -52,10 +55,6 @@ services:
       STREAMNB_READ_TOKEN: ${STREAMNB_READ_TOKEN:-}
     ports:
       - "127.0.0.1:${STREAMNB_WEB_PORT:-8000}:8000"
-    depends_on:
-      redis:
-        condition: service_healthy
-    restart: unless-stopped
 
 volumes:
   redis-data:
