@@ -26,12 +26,12 @@ def running(*arguments: str) -> Iterator[subprocess.Popen]:
 
 def try_the_page(http: httpx.Client) -> None:
     for page in ("/", "/docs"):
-        files = re.findall(r'(?:src|href)="([^"#]+)"', http.get(page).text)
+        files = re.findall(r'(?:src|href)="([^"#:]+)"', http.get(page).text)
         assert files
         for file in files:
             http.get(file).raise_for_status()
     answer = http.post("/classify", json={"text": "My order never arrived", "explain": True}).json()
-    assert answer["label"] == "negative" and answer["explanation"]["words"], answer
+    assert (answer["label"], len(answer["explanation"]["words"])) == ("negative", 4), answer
 
 
 def try_a_worker() -> None:
