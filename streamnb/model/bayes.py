@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from streamnb.model.features import Keys, Reader, probe
+from streamnb.model.features import Reader
 from streamnb.model.jit import step
 from streamnb.model.lessons import PLAIN_FACTOR
 from streamnb.model.likelihood import Row, change_count, settle_labels, weigh_features
 from streamnb.model.mood import NEUTRAL, UNREADABLE
 from streamnb.model.parts import BERNOULLI, Model
-from streamnb.model.table import Records, Table, add_count, count_of, find_row
-from streamnb.model.vectors import LANES, prefetch
+from streamnb.model.probing import Keys, Records, find_row, prefetch_row
+from streamnb.model.table import Table, add_count, count_of
+from streamnb.model.vectors import LANES
 
 TASK = np.dtype(
     [
         # What to do with a text: score it, then add it to a label with a weight, which may be negative.
-        *((name, "i8") for name in ("score", "label", "weight", "factor", "vote")),
+        *((name, "i8") for name in ("score", "label", "weight", "factor", "is_feedback")),
         ("has_numbers", "i8"),  # Whether any of its `values` tell the labels apart.
         ("salt", "u8"),  # An even number, which gives the same text with other values another fingerprint.
         # What that gave.
@@ -63,7 +64,8 @@ def learn(model: Model, keys: Keys, task: Any) -> None:
     model.counts.labels[label]["examples"] += weight
     model.counts.state[0]["settled"] = False
     if settings["remember"]:
-        add_count(model.notes, task["fingerprint"], label, task["vote"])
+        vote = weight * VOTES_PER_WEIGHT + task["is_feedback"] * (1 if weight > 0 else -1)
+        add_count(model.notes, task["fingerprint"], label, vote)
     if task["mood"] != UNREADABLE:
         add_count(model.notes, mood_key(task["mood"]), label, weight)
 
@@ -77,7 +79,7 @@ def score(model: Model, reader: Reader, keys: Keys, task: Any, numbers: Row, sco
     if state["labels_ready"] < 2 and not settings["lexicon"]:
         task["verdict"] = NOT_READY
         return
-    prefetch(model.notes.rows, probe(task["fingerprint"], len(model.notes.rows)))
+    prefetch_row(model.notes.rows, task["fingerprint"])
     known = weigh_features(model, keys, reader.seen, scores)
     if settings["kind"] == BERNOULLI and (known or (settings["is_listed"] and len(keys))):
         known, task["counts_absence"] = 1, True
@@ -145,7 +147,7 @@ def _recall(notes: Table, task: Any, probabilities: Row) -> None:
         for lane in range(LANES):
             votes = notes.counts[cell, lane]
             if votes > most:
-                best = notes.cells[cell]["first"] + lane
+                best = notes.firsts[cell] + lane
             second, most = max(second, min(most, votes)), max(most, votes)
             total += votes // VOTES_PER_WEIGHT
     if most == second:

@@ -9,17 +9,17 @@ import numpy as np
 
 from streamnb.config import Recipe
 from streamnb.model import bayes, gaussian, kernel, parts
-from streamnb.model.features import Keys
 from streamnb.model.keywords import Keywords
 from streamnb.model.labels import Label, LabelRules
 from streamnb.model.lessons import Lesson
 from streamnb.model.lexicon import build_lexicon
 from streamnb.model.mood import ENTRY
+from streamnb.model.probing import Keys, Records
 from streamnb.model.reading import Column, Reading
 from streamnb.model.rules import Rules
 from streamnb.model.scores import Scores
 from streamnb.model.slots import Slots
-from streamnb.model.table import Records, Table, new_table, with_labels, with_room
+from streamnb.model.table import Table, new_table, with_labels, with_room
 from streamnb.model.text import pack, packs
 
 _NO_NUMBERS = np.zeros((1, 0))
@@ -125,7 +125,8 @@ class Counts:
     def learn(self, lessons: Sequence[Lesson], score_first: Collection[int] = ()) -> Scores:
         """Apply lessons in order. Those at the places `score_first` are scored just before their turn."""
         tasks = self._tasks(lessons)
-        tasks["score"][list(score_first)] = bayes.DECIDE
+        if len(score_first):
+            tasks["score"][list(score_first)] = bayes.DECIDE
         self._run([lesson.text for lesson in lessons], tasks, 1)
         scores = Scores(tasks, np.empty((0, 0)), self.slots.names)
         # A label that lost its examples and gained others is spelled as those spell it.
@@ -187,17 +188,11 @@ class Counts:
 
     def _tasks(self, lessons: Sequence[Lesson]) -> Records:
         tasks = np.zeros(len(lessons), bayes.TASK)
-        if not lessons:
-            return tasks
-        tasks[["label", "weight", "factor", "vote"]] = [
-            (
-                self.slot_for(label),
-                weight,
-                factor,
-                weight * bayes.VOTES_PER_WEIGHT + is_feedback * (1 if weight > 0 else -1),
-            )
-            for _, label, weight, factor, is_feedback in lessons
-        ]
+        if lessons:
+            _, labels, weights, factors, is_feedback = zip(*lessons, strict=True)
+            slots = {label: self.slot_for(label) for label in dict.fromkeys(labels)}
+            tasks["label"], tasks["weight"] = list(map(slots.__getitem__, labels)), weights
+            tasks["factor"], tasks["is_feedback"] = factors, is_feedback
         return tasks
 
     def _score(self, texts: Sequence[str], how: int, rows: int) -> Scores:

@@ -1,5 +1,7 @@
 """Splits a text's score into the pull of each word."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +14,7 @@ from streamnb.model.features import GRAM_LENGTH, SPAN, Reader
 from streamnb.model.inputs import Inputs
 from streamnb.model.kernel import Matrix, weigh_each_feature
 from streamnb.model.mood import NEUTRAL, UNREADABLE
-from streamnb.model.text import unpack
+from streamnb.model.text import pack, unpack
 from streamnb.schemas import Explanation, Prediction, Pull
 
 
@@ -30,10 +32,11 @@ def _explain(counts: Counts, prepared: str) -> Explanation | None:
     [task], [scores] = scored.tasks, scored.matrix
     if task["verdict"] > REMEMBERED:
         return None
+    texts, numbers = counts.reading.split([prepared])
     reader, labels = counts.reading.scratch.reader_for(()), counts.model.counts.labels
     words = unpack(reader.line[: reader.starts[reader.facts[0]["tokens"]]] & np.uint32(CODE)).split(" ")[1:-2]
 
-    pulls = _feature_pulls(counts, reader, len(words)) * task["scale"]
+    pulls = _feature_pulls(counts, reader, texts, len(words)) * task["scale"]
     absent = labels["absent"] * task["scale"]
     if counts.recipe.lexicon:
         for part in (pulls, absent):
@@ -41,7 +44,7 @@ def _explain(counts: Counts, prepared: str) -> Explanation | None:
     others = {"prior": labels["prior"].copy()}
     if task["counts_absence"]:
         others["with no word present"] = absent
-    for values in counts.reading.split([prepared])[1]:
+    for values in numbers:
         _, names, densities = counts.gaussians.densities([parse_values(values)], len(labels))
         others |= {f"value {name}": density for name, density in zip(names, densities, strict=True)}
     if task["mood"] != UNREADABLE:
@@ -70,11 +73,11 @@ def _explain(counts: Counts, prepared: str) -> Explanation | None:
     )
 
 
-def _feature_pulls(counts: Counts, reader: Reader, words: int) -> Matrix:
+def _feature_pulls(counts: Counts, reader: Reader, text: Sequence[str], words: int) -> Matrix:
     """Give each word its own features, and an equal share of each run of words that it is in."""
     features = reader.facts[0]["features"]
     weights = np.empty((features, len(counts.slots)))
-    weigh_each_feature(counts.model, reader, weights)
+    weigh_each_feature(counts.model, reader, pack(text), weights)
     starts, lengths = np.divmod(reader.spans[:features], SPAN)
     is_gram = lengths == GRAM_LENGTH
     pulls = np.zeros((words, len(counts.slots)))

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from streamnb.config import LONGEST_NGRAM
 from streamnb.model.alphabet import CODE, LONGEST_FOLD, Codes
-from streamnb.model.jit import step
+from streamnb.model.jit import hot_loop, step
+from streamnb.model.probing import Keys, Records, find_place, prefetch_row
 from streamnb.model.tokeniser import LONGEST_TOKEN, MARGIN, is_letter, tokenise
-from streamnb.model.vectors import unsigned
+from streamnb.model.vectors import signed, unsigned
 
-Keys = NDArray[np.uint64]
+Spans = NDArray[np.int64]
 
 LONGEST_NAME = LONGEST_NGRAM * (LONGEST_TOKEN + 1)
 SPAN = 512
@@ -27,7 +28,7 @@ _OPEN, _CLOSE, NEWLINE = map(ord, "[]\n")
 SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 # The fingerprint names the whole run of tokens. Unlike a key, it is the same in every process.
 _FACTS = np.dtype([("tokens", "i8"), ("features", "i8"), ("fingerprint", "u8")])
-_ONE, _HALF = np.uint64(1), np.uint64(32)
+_ONE, _HALF, _NOT_CODE = np.uint64(1), np.uint64(32), np.uint64(0xFFFFFFFF ^ CODE)
 
 
 class Reader(NamedTuple):
@@ -41,11 +42,14 @@ class Reader(NamedTuple):
     starts: NDArray[np.uint32]
     sums: Keys
     """The hash of each prefix of `line`."""
+    met: Keys
+    """A set for finding repeats, which is empty between texts."""
     seen: Keys
+    """A number for each feature or token, for any step to use."""
     keys: Keys
     """The features of the text last read."""
-    spans: NDArray[np.int64]
-    """Where each of them starts in `line`, times SPAN, plus its length."""
+    spans: Spans
+    """Where each of them starts in `line`, times SPAN, plus its length. Only naming needs this."""
     valences: NDArray[np.float32]
     fixed: NDArray[np.bool_]
     """What the lexicon made of each token."""
@@ -70,7 +74,8 @@ def new_reader(alphabet: Codes, powers: Keys, longest_text: int, longest_run: in
         line=np.empty(line, np.uint32),
         starts=np.empty(folded, np.uint32),
         sums=np.empty(line, np.uint64),
-        seen=np.empty(max(4 * features, 1024), np.uint64),
+        met=np.zeros(max(4 * features, 1024), np.uint64),
+        seen=np.empty(features, np.uint64),
         keys=np.empty(features, np.uint64),
         spans=np.empty(features, np.int64),
         valences=np.empty(folded, np.float32),
@@ -81,36 +86,51 @@ def new_reader(alphabet: Codes, powers: Keys, longest_text: int, longest_run: in
 
 
 @step
-def read_features(reader: Reader, text: Codes, settings: Any) -> int:
-    """Fill `reader.keys` and `reader.spans` with a text's features, and return their number."""
-    line, starts, sums, powers = reader.line, reader.starts, reader.sums, reader.powers
-    facts = reader.facts[0]
-    facts["tokens"] = tokens = tokenise(text, reader.alphabet, reader.folded, line, starts)
-    sums[0] = running = fingerprint = np.uint64(0)
-    for at in range(starts[tokens]):
-        sums[at + 1] = running = _extend(running, line[at], powers)
-        fingerprint = (fingerprint ^ np.uint64(line[at])) * SCRAMBLE
-    facts["fingerprint"] = _to_key(fingerprint)
-    if tokens == 2:
-        facts["features"] = 0
-        return 0
+def read_features(reader: Reader, text: Codes, settings: Any, spans: Spans) -> int:
+    """Fill `reader.keys`, and `spans` unless that is empty, with a text's features, repeats and all.
 
-    count = 0
-    for run in range(settings["shortest_run"], settings["longest_run"] + 1):
+    Return their number.
+    """
+    starts, shortest, longest = reader.starts, settings["shortest_run"], settings["longest_run"]
+    sums, powers, keys = reader.sums, reader.powers, reader.keys
+    reader.facts[0]["tokens"] = tokens = tokenise(text, reader.alphabet, reader.folded, reader.line, starts)
+    runs = 0
+    for run in range(shortest, longest + 1):
+        runs += max(0, tokens - run + 1 - 2 * (run == 1))
+    grams, fingerprint = _hash_line(reader.line[: starts[tokens]], powers, sums, keys[runs:], spans[runs:])
+    reader.facts[0]["fingerprint"] = _to_key((fingerprint ^ (fingerprint >> _HALF)) * SCRAMBLE)
+    feature = 0
+    for run in range(shortest, longest + 1):
         lone = run == 1  # The start and end marks are no features by themselves.
         for first in range(lone, tokens - run + 1 - lone):
-            start, end = starts[unsigned(first)], starts[unsigned(first + run)] - 1
-            count = _add(reader, count, _span_hash(reader, start, end), start, end - start)
-    if settings["char_grams"]:
-        opening = _disguise(_OPEN, powers) * powers[_GRAM]
-        # Writing every window and keeping those inside a word beats a loop per word, whose end
-        # the processor cannot predict.
-        for at in range(starts[tokens] - _GRAM):
-            gram = _extend(opening + _span_hash(reader, at, at + _GRAM), _CLOSE, powers)
-            _add(reader, count, gram, at, GRAM_LENGTH)
-            count += is_letter(line[at + 1] & line[at + 2])
-    facts["features"] = count = count if settings["bag"] else _drop_repeats(reader, count)
-    return count
+            start, end = signed(starts[unsigned(first)]), starts[unsigned(first + run)] - 1
+            keys[unsigned(feature)] = _to_key(_span_hash(reader, start, end))
+            if len(spans):
+                spans[unsigned(feature)] = start * SPAN + end - start
+            feature += 1
+    return runs + grams * settings["char_grams"] if tokens > 2 else 0
+
+
+@hot_loop
+def drop_repeats(keys: Keys, spans: Spans, met: Keys, places: Keys, rows: Records) -> int:
+    """Keep the first of each feature, and return how many that leaves. Their `rows` load meanwhile."""
+    # A nearly empty set makes the branch in `find_place` predictable.
+    size = 1024
+    while size < 8 * len(keys) and 2 * size <= len(met):
+        size *= 2
+    kept = 0
+    for feature in range(len(keys)):
+        key = keys[feature]
+        prefetch_row(rows, key)
+        place = find_place(met, size, key)
+        is_new, met[place] = met[place] == 0, key
+        keys[unsigned(kept)], places[unsigned(kept)] = key, place
+        if len(spans):
+            spans[unsigned(kept)] = spans[feature]
+        kept += is_new
+    for feature in range(kept):
+        met[places[feature]] = 0
+    return kept
 
 
 @step
@@ -123,7 +143,7 @@ def key_of_tokens(reader: Reader, first: int, end: int) -> np.uint64:
 def key_of_name(name: Codes, powers: Keys) -> np.uint64:
     running = np.uint64(0)
     for code in name:
-        running = _extend(running, code, powers)
+        running = _extend(running, code, powers[1], powers[3])
     return _to_key(running)
 
 
@@ -145,39 +165,34 @@ def write_name(reader: Reader, feature: int, out: Codes, at: int) -> int:
     return at + 1
 
 
-@step
-def probe(key: np.uint64, size: int) -> int:
-    """Return where to start looking for a key among `size` places, a power of two."""
-    return np.int64(key >> _HALF) & (size - 1)  # type: ignore[return-value]
+@hot_loop
+def _hash_line(line: Codes, powers: Keys, sums: Keys, keys: Keys, spans: Spans) -> tuple[int, np.uint64]:
+    """Fill in `sums` and list the grams. Return their number, and the hash behind the fingerprint."""
+    base, mask, shift = powers[1], powers[3], powers[_GRAM]
+    sums[0] = running = fingerprint = np.uint64(0)
+    brackets = _extend(_extend(running, _OPEN, base, mask) * shift, _CLOSE, base, mask)
+    for at in range(_GRAM - 1):
+        sums[at + 1] = running = _extend(running, line[at], base, mask)
+        fingerprint = (fingerprint ^ np.uint64(line[at])) * SCRAMBLE
+    # Each hash waits for its own last step, which leaves time to write a gram at every character.
+    # Only those inside a word are kept.
+    grams = 0
+    for start in range(len(line) - _GRAM + 1):
+        entry = np.uint64(line[start + _GRAM - 1])
+        sums[start + _GRAM] = running = _extend(running, entry, base, mask)
+        fingerprint = (fingerprint ^ entry) * SCRAMBLE
+        keys[unsigned(grams)] = _to_key(brackets + (running - sums[start] * shift) * base)
+        if len(spans):
+            spans[unsigned(grams)] = start * SPAN + GRAM_LENGTH
+        grams += is_letter(line[start + 1] & line[start + 2])
+    return grams, fingerprint
 
 
 @step
-def is_taken_by_another(found: np.uint64, key: np.uint64) -> bool:
-    # One comparison, which is nearly always false, in place of two that cannot be predicted.
-    return bool(min(found, found ^ key) != 0)
-
-
-@step
-def add_to_set(places: Keys, size: int, key: np.uint64) -> bool:
-    """Put a key among the first `size` places, and return whether it is new."""
-    place = probe(key, size)
-    while is_taken_by_another(places[unsigned(place)], key):
-        place = (place + 1) & (size - 1)
-    is_new = bool(places[unsigned(place)] == 0)
-    places[unsigned(place)] = key
-    return is_new
-
-
-@step
-def _extend(running: np.uint64, entry: int, powers: Keys) -> np.uint64:
-    return np.uint64(running * powers[1] + _disguise(entry, powers))
-
-
-@step
-def _disguise(entry: int, powers: Keys) -> np.uint64:
-    # Without this, there are pairs of words that collide whatever the base is.
-    spread = np.uint64((entry & CODE) + 1) * powers[3]
-    return np.uint64(spread ^ (spread >> _HALF))
+def _extend(running: np.uint64, entry: Any, base: np.uint64, mask: np.uint64) -> np.uint64:
+    # Without this disguise, there are pairs of words that collide whatever the base is.
+    spread = (np.uint64(entry) | _NOT_CODE) * mask
+    return np.uint64((running + (spread ^ (spread >> _HALF))) * base)
 
 
 @step
@@ -190,28 +205,4 @@ def _span_hash(reader: Reader, start: int, end: int) -> np.uint64:
 @step
 def _to_key(name_hash: np.uint64) -> np.uint64:
     # Never zero, which marks an empty place.
-    return (name_hash ^ (name_hash >> _HALF)) * SCRAMBLE | _ONE
-
-
-@step
-def _add(reader: Reader, count: int, name_hash: np.uint64, start: int, length: int) -> int:
-    reader.keys[unsigned(count)] = _to_key(name_hash)
-    reader.spans[unsigned(count)] = start * SPAN + length
-    return count + 1
-
-
-@step
-def _drop_repeats(reader: Reader, count: int) -> int:
-    keys, spans, seen = reader.keys, reader.spans, reader.seen
-    # A nearly empty set costs little to clear, and makes the branches below predictable.
-    size = 256
-    while size < 8 * count and 2 * size <= len(seen):
-        size *= 2
-    for place in range(size):
-        seen[place] = 0
-    kept = 0
-    for feature in range(count):
-        key = keys[feature]
-        keys[unsigned(kept)], spans[unsigned(kept)] = key, spans[feature]
-        kept += add_to_set(seen, size, key)
-    return kept
+    return name_hash | _ONE

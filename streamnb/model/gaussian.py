@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from streamnb.fields import parse_values
 from streamnb.model.bayes import DECIDE
-from streamnb.model.table import Records
+from streamnb.model.probing import Records
 
 Numbers = dict[str, float]
 

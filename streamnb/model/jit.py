@@ -43,13 +43,27 @@ def unchecked_kernel(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def step(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a function that only compiled code calls."""
-    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
-    return cast(Callable[P, R], numba.jit(pipeline_class=_StepCompiler, **options)(function))
+    """Compile a function that only compiled code calls, as a part of each caller."""
+    return _inner(function, _StepLibrary, forceinline=True)
+
+
+def hot_loop(function: Callable[P, R]) -> Callable[P, R]:
+    """As `step`, but kept apart from its callers, so that it has the processor's registers to itself."""
+    return _inner(function, _LoopLibrary, forceinline=False)
+
+
+def _inner(function: Callable[P, R], library: Any, *, forceinline: bool) -> Callable[P, R]:
+    class Pipeline(Compiler):
+        def compile_extra(self, function: Any) -> Any:
+            self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
+            return super().compile_extra(function)  # type: ignore[no-untyped-call]
+
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": forceinline}
+    return cast(Callable[P, R], numba.jit(pipeline_class=Pipeline, **options)(function))
 
 
 class _StepLibrary(JITCodeLibrary):
-    """Leaves optimising and machine code to the kernel that inlines a step, which saves compile time."""
+    """Leaves optimising and machine code to the kernel, and not to every level on the way there."""
 
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
@@ -57,8 +71,9 @@ class _StepLibrary(JITCodeLibrary):
                 function.linkage = Linkage.available_externally
 
 
-class _StepCompiler(Compiler):
-    def compile_extra(self, function: Any) -> Any:
-        codegen = self.state.targetctx.codegen()
-        self.state.library = _StepLibrary(codegen, function.__qualname__)  # type: ignore[no-untyped-call]
-        return super().compile_extra(function)  # type: ignore[no-untyped-call]
+class _LoopLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage == Linkage.external:
+                function.add_function_attribute("noinline")
+        super()._optimize_final_module()  # type: ignore[no-untyped-call]

@@ -25,7 +25,6 @@ from numba.core.serialize import dumps
 log = logging.getLogger("streamnb.model")
 
 _PACKAGE = Path(__file__).parent
-_SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(_PACKAGE.glob("*.py"))))).hexdigest()
 
 
 class KernelCache(NullCache):
@@ -33,6 +32,7 @@ class KernelCache(NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
+        self._folder = Path(function.__code__.co_filename).parent
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         for path in self._paths(sig, target_context.codegen()):
@@ -54,7 +54,8 @@ class KernelCache(NullCache):
 
     def _paths(self, signature: Any, codegen: Any) -> list[Path]:
         made_for = (
-            _SOURCES,
+            _digest_of(_PACKAGE),
+            _digest_of(self._folder),
             numba.__version__,
             sys.implementation.cache_tag,
             codegen.magic_tuple(),
@@ -67,6 +68,11 @@ class KernelCache(NullCache):
             platformdirs.user_cache_dir("streamnb"),
         )
         return [Path(folder, name) for folder in folders if folder]
+
+
+@cache
+def _digest_of(folder: Path) -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.glob("*.py"))))).hexdigest()
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -6,18 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.model.bayes import REMEMBERED, learn, mood_key, score
-from streamnb.model.features import (
-    Keys,
-    Reader,
-    key_of_name,
-    read_features,
-)
+from streamnb.model.features import Reader, Spans, drop_repeats, key_of_name, read_features
 from streamnb.model.jit import kernel, step, unchecked_kernel
 from streamnb.model.keywords import lists_found
 from streamnb.model.likelihood import can_change, weigh_features
 from streamnb.model.mood import UNREADABLE, read_mood
 from streamnb.model.parts import Model
-from streamnb.model.table import Records, Table, find_row, has_room
+from streamnb.model.probing import Keys, Records, find_row, prefetch_row
+from streamnb.model.table import Table, has_room
 from streamnb.model.text import Packed
 
 Matrix = NDArray[np.float64]
@@ -40,7 +36,7 @@ def run_tasks(
     """
     for index in range(start, len(texts.bounds) - 1):
         task = tasks[first + index]
-        keys = reader.keys[: read_text(model, reader, texts, index)]
+        keys = reader.keys[: _read(model, reader, texts, index, reader.spans[:0])]
         _take_notes(model, reader, task)
         if task["weight"] and not (can_change(model, keys) & has_room(model.notes, reader.seen[:2])):
             return index
@@ -60,9 +56,9 @@ def run_tasks(
 
 
 @kernel
-def weigh_each_feature(model: Model, reader: Reader, weights: Matrix) -> None:
+def weigh_each_feature(model: Model, reader: Reader, text: Packed, weights: Matrix) -> None:
     """Fill a row with ln P(feature | label) for each feature of the text last scored."""
-    for feature in range(len(weights)):
+    for feature in range(read_text(model, reader, text, 0)):
         weigh_features(model, reader.keys[feature : feature + 1], reader.seen, weights[feature])
 
 
@@ -83,8 +79,21 @@ def list_as_served(counts: Table, keys: Keys) -> None:
 
 @step
 def read_text(model: Model, reader: Reader, texts: Packed, index: int) -> int:
+    """Leave a text's features in the reader, ready to be named, and return their number."""
+    return _read(model, reader, texts, index, reader.spans)
+
+
+@step
+def _read(model: Model, reader: Reader, texts: Packed, index: int, spans: Spans) -> int:
     text = texts.codes[texts.bounds[index] : texts.bounds[index + 1]]
-    return read_features(reader, text, model.settings[0])
+    count = read_features(reader, text, model.settings[0], spans)
+    if model.settings[0]["bag"]:
+        for key in reader.keys[:count]:
+            prefetch_row(model.counts.rows, key)
+    else:
+        count = drop_repeats(reader.keys[:count], spans, reader.met, reader.seen, model.counts.rows)
+    reader.facts[0]["features"] = count
+    return count
 
 
 @step

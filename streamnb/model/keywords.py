@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from streamnb.model.features import LONGEST_NAME, Keys, Reader, key_of_tokens, read_features
+from streamnb.model.features import LONGEST_NAME, Reader, key_of_tokens, read_features
 from streamnb.model.jit import kernel, step
 from streamnb.model.mood import index_entries
 from streamnb.model.parts import SETTINGS
+from streamnb.model.probing import Keys, Records, find_row
 from streamnb.model.scratch import Scratch
-from streamnb.model.table import Records, find_row
 from streamnb.model.text import Packed, pack, packs, prepare_all
 
 _ENTRY = np.dtype([("key", "u8"), ("lists", "u8"), ("continues", "?")], align=True)
 _NO_FEATURES = np.zeros(1, SETTINGS)
-_NO_FEATURES["shortest_run"], _NO_FEATURES["bag"] = 1, True
+_NO_FEATURES["shortest_run"] = 1
 
 
 class Keywords:
@@ -55,7 +55,9 @@ class Keywords:
 @kernel
 def _find(reader: Reader, texts: Packed, settings: Any, table: Records, found: Keys) -> None:
     for index in range(len(texts.bounds) - 1):
-        read_features(reader, texts.codes[texts.bounds[index] : texts.bounds[index + 1]], settings[0])
+        read_features(
+            reader, texts.codes[texts.bounds[index] : texts.bounds[index + 1]], settings[0], reader.spans
+        )
         found[index] = lists_found(reader, table)
 
 

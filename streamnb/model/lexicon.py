@@ -9,7 +9,6 @@ from itertools import product
 
 import numpy as np
 
-from streamnb.model.features import Keys
 from streamnb.model.mood import (
     ASKS,
     CONTINUES,
@@ -25,7 +24,7 @@ from streamnb.model.mood import (
     NEGATES,
     index_entries,
 )
-from streamnb.model.table import Records
+from streamnb.model.probing import Keys, Records
 from streamnb.model.text import pack
 from streamnb.model.tokeniser import EMOTICONS
 

@@ -10,20 +10,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.model.features import SCRAMBLE, Keys, probe
-from streamnb.model.jit import step
+from streamnb.model.features import SCRAMBLE
+from streamnb.model.jit import hot_loop, step
 from streamnb.model.parts import BERNOULLI, COMPLEMENT, MULTINOMIAL, Model
+from streamnb.model.probing import Keys, Records, find_row
 from streamnb.model.table import (
     Table,
     add_count,
     add_to_row,
-    find_row,
+    first_of,
     has_room,
     has_room_for,
-    holds,
+    lane_of,
     row_total,
 )
-from streamnb.model.vectors import LANES, add_lanes, prefetch, unsigned
+from streamnb.model.vectors import LANES, add_lanes, prefetch, signed, unsigned
 
 Row = NDArray[np.float64]
 
@@ -48,7 +49,7 @@ def can_change(model: Model, keys: Keys) -> bool:
 def change_count(model: Model, key: np.uint64, label: int, amount: int) -> None:
     if amount == 0:
         return
-    settings, counts = model.settings[0], model.counts
+    settings, counts, state = model.settings[0], model.counts, model.counts.state[0]
     row, least = counts.rows[find_row(counts.rows, key)], settings["min_count"]
     moves_other_labels = settings["kind"] == COMPLEMENT or least > 1
     was_served = row["served"]
@@ -57,16 +58,21 @@ def change_count(model: Model, key: np.uint64, label: int, amount: int) -> None:
     cell = add_to_row(counts, row, key, label, amount)
     if not settings["is_listed"]:
         row["served"] = row_total(counts, row) >= least if least > 1 else row["size"] > 0
-    counts.state[0]["served"] += int(row["served"]) - int(was_served)
+    state["served"] += int(row["served"]) - int(was_served)
     if moves_other_labels:
         if row["served"]:
             _serve_row(model, row, 1)
     elif was_served or row["served"]:
-        count = counts.counts[cell, label % LANES] if cell >= 0 else 0
-        _serve_count(model, label, count - amount, -1)
-        _serve_count(model, label, count, 1)
-        if cell >= 0 and settings["kind"] == MULTINOMIAL:
+        counts.labels[unsigned(label)]["mass"] += amount
+        if settings["kind"] == BERNOULLI:
+            count = counts.counts[cell, lane_of(label)] if cell >= 0 else 0
+            for sign in range(-1, 2, 2):
+                _spread_count(model, label, count if sign > 0 else count - amount, sign)
+        elif cell >= 0 and not state["is_unweighed"]:
             _weigh(counts, MULTINOMIAL, cell, label, 0)
+            # From here on, one pass before the next score costs less than a logarithm for each change.
+            state["changes"] += 1
+            state["is_unweighed"] = state["changes"] >= state["cells_used"]
 
 
 @step
@@ -75,26 +81,57 @@ def weigh_features(model: Model, keys: Keys, found: Keys, scores: Row) -> int:
 
     For Bernoulli, each is the log odds of presence, to be added to the label's `absent`.
     """
-    rows, cells, labels = model.counts.rows, model.counts.cells, model.counts.labels
-    # Separate passes let the cache misses of all features overlap.
-    for key in keys:
-        prefetch(rows, probe(key, len(rows)))
-    known = 0
-    for key in keys:
-        found[unsigned(known)] = place = unsigned(find_row(rows, key))
-        prefetch(cells, rows[place]["start"])
-        known += rows[place]["served"]
+    table = model.counts
+    known = _find_served(table.rows, table.weights, keys, found)
     for label in range(len(scores)):
-        scores[label] = known * labels[label]["unseen"]
-    is_bernoulli = model.settings[0]["kind"] == BERNOULLI
-    for feature in range(known):
-        row = rows[found[feature]]
-        for cell in range(row["start"], row["start"] + row["size"]):
-            if is_bernoulli:
-                _add_odds(model.counts, cell, scores)
-            else:
-                add_lanes(scores, cells[unsigned(cell)]["first"], cells, cell)
+        scores[label] = known * table.labels[label]["unseen"]
+    if model.settings[0]["kind"] == BERNOULLI:
+        for feature in range(known):
+            for cell in _cells(found[feature]):
+                _add_odds(table, cell, scores)
+    elif len(scores) == LANES:
+        _add_lone_cells(table.weights, found[:known], scores)
+    else:
+        _add_cells(table.firsts, table.weights, found[:known], scores)
     return known
+
+
+@hot_loop
+def _find_served(rows: Records, weights: Row, keys: Keys, found: Keys) -> int:
+    """List where the cells of each served row are, and start loading them."""
+    known = 0
+    for feature in range(len(keys)):
+        row = rows[find_row(rows, keys[feature])]
+        start, size, served = row["start"], row["size"], row["served"]
+        prefetch(weights, start * LANES)
+        found[unsigned(known)] = start << 8 | size
+        known += served
+    return known
+
+
+@step
+def _cells(found: Any) -> range:
+    start = signed(found) >> 8
+    return range(start, start + (signed(found) & 255))
+
+
+@hot_loop
+def _add_cells(firsts: NDArray[np.uint16], weights: Row, found: Keys, scores: Row) -> None:
+    for feature in range(len(found)):
+        for cell in _cells(found[feature]):
+            add_lanes(scores, firsts[unsigned(cell)], weights, cell * LANES)
+
+
+@hot_loop
+def _add_lone_cells(weights: Row, found: Keys, scores: Row) -> None:
+    """With no more labels than one cell holds, the sums can stay in registers."""
+    a, b, c, d = scores[0], scores[1], scores[2], scores[3]
+    for feature in range(len(found)):
+        for cell in _cells(found[feature]):
+            at = unsigned(cell)
+            a, b, c, d = a + weights[at, 0], b + weights[at, 1], c + weights[at, 2], d + weights[at, 3]
+            break
+    scores[0], scores[1], scores[2], scores[3] = a, b, c, d
 
 
 @step
@@ -104,8 +141,12 @@ def settle_labels(model: Model) -> None:
     kind, features, mass = settings["kind"], state["served"], 0.0
     for index in range(len(labels)):
         mass += labels[index]["mass"]
-    if not settings["hold_alpha"]:
-        _fit_alphas(model, mass / max(1, state["labels_ready"]))
+    if _fit_alphas(model, mass / max(1, state["labels_ready"])):
+        if kind == MULTINOMIAL:
+            _weigh_stale_lanes(model.counts)
+        elif kind == COMPLEMENT:
+            _weigh_complements(model.counts)
+    state["changes"] = state["is_unweighed"] = 0
     for index in range(len(labels)):
         label = labels[index]
         alpha, label["unseen"], label["absent"] = label["alpha"], 0, 0
@@ -136,47 +177,68 @@ def _serve_row(model: Model, row: Any, sign: int) -> None:
     total = row_total(counts, row)
     for cell in range(row["start"], row["start"] + row["size"]):
         for lane in range(LANES):
-            label = counts.cells[cell]["first"] + lane
-            _serve_count(model, label, counts.counts[cell, lane], sign)
-            if sign > 0 and kind != BERNOULLI:
+            label = counts.firsts[cell] + lane
+            counts.labels[label]["mass"] += sign * counts.counts[cell, lane]
+            if kind == BERNOULLI:
+                _spread_count(model, label, counts.counts[cell, lane], sign)
+            elif sign > 0:
                 _weigh(counts, kind, cell, label, total)
 
 
 @step
-def _serve_count(model: Model, label: int, count: int, sign: int) -> None:
-    model.counts.labels[label]["mass"] += sign * count
-    if count and model.settings[0]["kind"] == BERNOULLI:
+def _spread_count(model: Model, label: int, count: int, sign: int) -> None:
+    if count:
         add_count(model.spread, np.uint64(count) * SCRAMBLE, label, sign)
 
 
 @step
 def _weigh(counts: Table, kind: int, cell: int, label: int, total: int) -> None:
-    count, alpha = counts.counts[cell, label % LANES], counts.labels[label]["alpha"]
+    count, alpha = counts.counts[cell, lane_of(label)], counts.labels[label]["alpha"]
     more, less = (total, total - count) if kind == COMPLEMENT else (count, 0)
     weight = math.log(_smooth(more, alpha) / _smooth(less, alpha)) if count else 0.0
-    counts.cells[cell]["weights"][label % LANES] = weight
+    counts.weights[cell, lane_of(label)] = weight
 
 
 @step
-def _fit_alphas(model: Model, mean_mass: float) -> None:
-    settings, counts = model.settings[0], model.counts
-    has_moved = False
-    for index in range(len(counts.labels)):
-        label, alpha = counts.labels[index], settings["alpha"]
+def _fit_alphas(model: Model, mean_mass: float) -> bool:
+    """Set each label's `alpha`, mark the labels whose weights are stale, and return whether any is."""
+    settings, labels = model.settings[0], model.counts.labels
+    any_stale = False
+    for index in range(len(labels)):
+        label, alpha = labels[index], settings["alpha"]
         if settings["scale_alpha"] and label["mass"]:
             # Moving in steps means that a label's weights are seldom computed again.
             steps = round(_ALPHA_STEPS_PER_DOUBLING * math.log2(label["mass"] / mean_mass))
             alpha *= 2 ** (steps / _ALPHA_STEPS_PER_DOUBLING)
-        if alpha != label["alpha"] and label["examples"]:
-            label["alpha"], has_moved = alpha, True
-            for cell in range(counts.state[0]["cells_used"] if settings["kind"] == MULTINOMIAL else 0):
-                if holds(counts, cell, index):
-                    _weigh(counts, MULTINOMIAL, cell, index, 0)
-    if has_moved and settings["kind"] == COMPLEMENT:
-        for place in range(len(counts.rows)):
-            for sign in (-1, 1):
-                if counts.rows[place]["served"]:
-                    _serve_row(model, counts.rows[place], sign)
+        has_moved = alpha != label["alpha"] and label["examples"] != 0 and not settings["hold_alpha"]
+        if has_moved:
+            label["alpha"] = alpha
+        label["stale"] = 0
+        if has_moved or model.counts.state[0]["is_unweighed"]:
+            labels[first_of(index)]["stale"] |= 1 << lane_of(index)
+            any_stale = True
+    return any_stale
+
+
+@step
+def _weigh_stale_lanes(counts: Table) -> None:
+    for cell in range(counts.state[0]["cells_used"]):
+        first = counts.firsts[cell]
+        stale = counts.labels[first]["stale"]
+        if stale:
+            for lane in range(LANES):
+                if stale >> lane & 1:
+                    _weigh(counts, MULTINOMIAL, cell, first + lane, 0)
+
+
+@step
+def _weigh_complements(counts: Table) -> None:
+    for place in range(len(counts.rows)):
+        row = counts.rows[place]
+        total = row_total(counts, row)
+        for cell in range(row["start"], row["start"] + row["size"]):
+            for lane in range(LANES):
+                _weigh(counts, COMPLEMENT, cell, counts.firsts[cell] + lane, total)
 
 
 @step
@@ -193,7 +255,7 @@ def _log_odds(label: Any, count: int) -> float:
 @step
 def _add_odds(counts: Table, cell: int, scores: Row) -> None:
     # These move with every example of the label, so they are not kept in the cell.
-    first = counts.cells[cell]["first"]
+    first = counts.firsts[cell]
     for lane in range(LANES):
         if counts.counts[cell, lane]:
             label = counts.labels[first + lane]
@@ -206,12 +268,12 @@ def _add_spread(model: Model) -> None:
     spread = model.spread
     for place in range(len(spread.rows)):
         row = spread.rows[place]
-        count = int(np.int64(row["key"] * _UNSCRAMBLE))
+        count = signed(row["key"] * _UNSCRAMBLE)
         for cell in range(row["start"], row["start"] + row["size"]):
             for lane in range(LANES):
                 features = spread.counts[cell, lane]
                 if features:
-                    label = model.counts.labels[spread.cells[cell]["first"] + lane]
+                    label = model.counts.labels[spread.firsts[cell] + lane]
                     _correct_absent(label, count, features)
 
 

@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 from streamnb.model import bayes, gaussian
 from streamnb.model.alphabet import Codes
 from streamnb.model.counts import Counts
-from streamnb.model.features import LONGEST_NAME, SCRAMBLE, Keys, Reader, add_to_set, probe, write_name
+from streamnb.model.features import LONGEST_NAME, SCRAMBLE, Reader, write_name
 from streamnb.model.jit import step, unchecked_kernel
 from streamnb.model.kernel import read_text
 from streamnb.model.labels import Label
 from streamnb.model.likelihood import can_change, change_count
 from streamnb.model.parts import Model
+from streamnb.model.probing import Keys, add_to_set, prefetch_row
 from streamnb.model.table import Table, add_count, count_of, has_room
 from streamnb.model.text import Packed, pack
-from streamnb.model.vectors import prefetch, unsigned
+from streamnb.model.vectors import unsigned
 
 Bytes = NDArray[np.uint8]
 Places = NDArray[np.int64]
@@ -125,8 +126,7 @@ def _list_counts(
         for index in range(first, first + sizes[label]):
             keys = reader.keys[: read_text(model, reader, texts, index)]
             for key in keys:
-                prefetch(listed, probe(key ^ salt, len(listed)))
-                prefetch(model.counts.rows, probe(key, len(model.counts.rows)))
+                prefetch_row(listed, key ^ salt)
             for feature in range(len(keys)):
                 if max(kept, zeros) + _LONGEST_PAIR > out.shape[1] or 2 * distinct >= len(listed):
                     return False
@@ -156,6 +156,9 @@ def _set_counts(
     """Give features or notes these counts, whatever they had."""
     for index in range(start, len(keys)):
         key, one = keys[index], keys[index : index + 1]
+        prefetch_row(
+            model.notes.rows if are_notes else model.counts.rows, keys[min(index + 16, len(keys) - 1)]
+        )
         if not (has_room(model.notes, one) if are_notes else can_change(model, one)):
             return index
         if are_notes:

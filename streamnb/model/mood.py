@@ -3,11 +3,11 @@
 import numpy as np
 
 from streamnb.model.alphabet import CODE
-from streamnb.model.features import LONGEST_NAME, Keys, Reader, key_of_name, key_of_tokens, probe
+from streamnb.model.features import LONGEST_NAME, Reader, key_of_name, key_of_tokens
 from streamnb.model.jit import kernel, step
-from streamnb.model.table import Records, find_row
+from streamnb.model.probing import Keys, Records, find_row, prefetch_row
 from streamnb.model.text import Packed
-from streamnb.model.vectors import prefetch, unsigned
+from streamnb.model.vectors import unsigned
 
 ENTRY = np.dtype([("key", "u8"), ("valence", "f4"), ("flags", "i4")])
 LISTED, FIXED, CONTINUES, NEGATES, ASKS = (1 << bit for bit in range(5))
@@ -79,7 +79,7 @@ def _find_notable(reader: Reader, lexicon: Records) -> int:
     last, count = reader.facts[0]["tokens"] - 1, 0
     for token in range(1, last):
         reader.seen[token] = key = key_of_tokens(reader, token, token + 1)
-        prefetch(lexicon, probe(key, len(lexicon)))
+        prefetch_row(lexicon, key)
     for token in range(1, last):
         reader.seen[token] = place = find_row(lexicon, reader.seen[token])
         reader.valences[token], reader.fixed[token] = 0, False

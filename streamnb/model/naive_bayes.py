@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 
 from streamnb.config import Recipe
 from streamnb.errors import ConfigError, InvalidInputError
-from streamnb.fields import check_texts, check_weight, several
+from streamnb.fields import check_weight, several
 from streamnb.model.counts import Counts
 from streamnb.model.explanation import predict
 from streamnb.model.inputs import Input, to_columns
-from streamnb.model.labels import Label
 from streamnb.model.lessons import Lesson
 from streamnb.model.listing import counts_of
 from streamnb.model.sample import Sample
 from streamnb.model.scores import Scores
+from streamnb.model.uncounted import Uncounted
 from streamnb.schemas import Prediction
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class NaiveBayes:
         self._counts = Counts((recipe or Recipe()).changed(settings))
         if self.recipe.forgets:
             raise ConfigError("Only a stored model can forget. Leave out `max_examples` and `max_age`.")
-        self._sample = Sample()
+        self._uncounted, self._sample = Uncounted(self._counts), Sample()
         self._named: dict[str, Lesson] = {}
         self._version = 0
         self._lock = threading.RLock()
@@ -61,6 +61,7 @@ class NaiveBayes:
     def labels(self) -> list[str]:
         """The labels that have examples, in alphabetical order."""
         with self._lock:
+            self._count()
             return [label.name for label in sorted(self._counts.labels.values())]
 
     def learn_one(self, x: Input, y: str, weight: int = 1, *, id: str | None = None) -> bool:
@@ -70,11 +71,15 @@ class NaiveBayes:
         """
         check_weight(weight)
         with self._lock:
-            lessons = self._lessons([x], [y], weight)
-            if lessons and id is not None:
-                self.retract(id)
-                self._named[id] = lessons[0]
-            return self._learn(lessons) > 0
+            if id in self._uncounted.places:
+                self._count()
+            if not self._uncounted.accept(x, y, weight, id):
+                return False
+            self._version += 1
+            # A replacement can drop a label, which changes what the next example may be called.
+            if self._uncounted.room < 0 or id in self._named:
+                self._count()
+            return True
 
     def learn_many(self, X: Iterable[Input], y: Iterable[str]) -> int:
         """Learn texts with their labels, or none if one is refused. Return how many had tokens."""
@@ -85,11 +90,18 @@ class NaiveBayes:
                 f"There are {len(texts)} texts and {len(labels)} labels. Give one label per text.",
             )
         with self._lock:
-            return self._learn(self._lessons(texts, labels, weight=1))
+            self._count()
+            batch = Uncounted(self._counts)
+            accepted = sum(map(batch.accept, texts, labels, repeat(1)))
+            self._uncounted = batch
+            self._version += bool(accepted)
+            self._count()
+            return accepted
 
     def retract(self, id: str) -> bool:
         """Unlearn the example with this id, exactly. Return whether there was one."""
         with self._lock:
+            self._count()
             if (lesson := self._named.pop(id, None)) is not None:
                 self._counts.learn([lesson.undone()])
                 self._sample.remove(lesson)
@@ -98,7 +110,9 @@ class NaiveBayes:
 
     def predict_one(self, x: Input) -> str | None:
         """Return the best label, or None if the model abstains."""
-        return self.predict_many([x])[0]
+        inputs = to_columns([x])
+        with self._lock:
+            return self._ready().score(*inputs).labels()[0] or None
 
     def predict_many(self, X: Iterable[Input]) -> list[str | None]:
         return [label or None for label in self._score(X, Scores.labels, probabilities=False)]
@@ -114,8 +128,7 @@ class NaiveBayes:
         """Return the whole answer, with the reason for an abstention, and if asked, each word's pull."""
         inputs = to_columns([text])
         with self._lock:
-            self._version += self._sample.calibrate(self._counts)
-            return predict(self._counts, inputs, self._version, explain)[0]
+            return predict(self._ready(), inputs, self._version, explain)[0]
 
     def joint_log_likelihood(self, x: Input) -> dict[str, float]:
         """Return each label's score, which is ln P(label, x) if the recipe makes no adjustments."""
@@ -140,28 +153,22 @@ class NaiveBayes:
         with self._lock:
             return counts_of(self._counts, "", self._counts.prepare([text]))[::2]
 
-    def _lessons(self, items: list[Input], spellings: list[str], weight: int) -> list[Lesson]:
-        texts, values, _ = to_columns(items)
-        check_texts("label", spellings)
-        in_use = dict(self._counts.labels)
-        meanings: dict[str, Label] = {}
-        lessons = []
-        rows = zip(
-            texts, values or repeat(None), self._counts.prepare(texts, values), spellings, strict=False
-        )
-        for text, numbers, prepared, spelling in rows:
-            if self._counts.can_learn(text, numbers):
-                if spelling not in meanings:
-                    label = meanings[spelling] = self._counts.rules.resolve(spelling, in_use)
-                    in_use[label.key] = label
-                lessons.append(Lesson(prepared, meanings[spelling], weight))
-        return lessons
-
-    def _learn(self, lessons: list[Lesson]) -> int:
+    def _count(self) -> None:
+        """Count the examples that wait. Whatever reads the counts does this first."""
+        if not self._uncounted:
+            return
+        lessons, places = self._uncounted.lessons(), self._uncounted.places
+        self._uncounted = Uncounted(self._counts)
         self._counts.learn(lessons)
         self._sample.add(lessons)
-        self._version += bool(lessons)
-        return len(lessons)
+        for id, place in places.items():
+            self.retract(id)
+            self._named[id] = lessons[place]
+
+    def _ready(self) -> Counts:
+        self._count()
+        self._version += self._sample.calibrate(self._counts)
+        return self._counts
 
     def _score(
         self, texts: Iterable[Input], read: Callable[[Scores], Iterable[T]], probabilities: bool = True
@@ -171,6 +178,5 @@ class NaiveBayes:
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
             inputs = to_columns(batch)
             with self._lock:
-                self._version += self._sample.calibrate(self._counts)
-                answers += read(self._counts.score(*inputs, probabilities=probabilities))
+                answers += read(self._ready().score(*inputs, probabilities=probabilities))
         return answers

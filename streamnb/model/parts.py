@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamnb.config import Recipe
-from streamnb.model.table import Records, Table
+from streamnb.model.probing import Records
+from streamnb.model.table import Table
 
 KINDS = ("multinomial", "complement", "bernoulli")
 MULTINOMIAL, COMPLEMENT, BERNOULLI = range(len(KINDS))

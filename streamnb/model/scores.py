@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.model.bayes import CERTAIN, LOW_CONFIDENCE, REMEMBERED, RULED
-from streamnb.model.table import Records
+from streamnb.model.probing import Records
 from streamnb.schemas import Prediction
 
 _REASONS = np.array([None, None, None, "low_confidence", "not_ready", "no_known_tokens"], dtype=object)

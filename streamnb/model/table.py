@@ -12,15 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.model.features import Keys, is_taken_by_another, probe
 from streamnb.model.jit import kernel, step
-from streamnb.model.vectors import LANES, unsigned
-
-Records = NDArray[Any]
+from streamnb.model.probing import Keys, Records, find_row
+from streamnb.model.vectors import LANES, aligned_zeros, prefetch, signed, unsigned
 
 # A served row is one that scoring reads. It stays in the table even with no counts.
 ROW = np.dtype([("key", "u8"), ("start", "i4"), ("room", "i2"), ("size", "u1"), ("served", "?")])
-CELL = np.dtype([("weights", "f8", LANES), ("first", "i8")])
 LABEL = np.dtype(
     [
         ("examples", "i8"),
@@ -28,6 +25,7 @@ LABEL = np.dtype(
         ("mass", "i8"),  # The total over the served rows.
         ("rank", "i8"),  # Its place in alphabetical order, which breaks ties alike in every worker.
         ("alpha", "f8"),  # What the weights of its cells were computed with.
+        ("stale", "i8"),  # In a cell's first label: a bit for each lane whose weights are out of date.
         ("unseen", "f8"),  # ln P(a feature that only other labels have | label)
         ("absent", "f8"),  # ln P(no feature at all | label), where absence counts
         ("prior", "f8"),
@@ -43,6 +41,8 @@ STATE = np.dtype(
         ("served", "i8"),
         ("labels_ready", "i8"),
         ("settled", "i8"),  # Whether `alpha`, `unseen` and `prior` reflect the counts.
+        ("changes", "i8"),  # How many counts have changed since then.
+        ("is_unweighed", "i8"),  # Whether that is so many that all weights will be computed afresh.
         ("rows_wanted", "i8"),
         ("cells_wanted", "i8"),
         ("is_full", "i8"),
@@ -50,21 +50,25 @@ STATE = np.dtype(
     ]
 )
 
+_AHEAD = 64
+
 
 class Table(NamedTuple):
     rows: Records
-    cells: Records
+    firsts: NDArray[np.uint16]
+    """Each cell's first label. Its three parts lie apart, so that a pass reads only what it needs."""
+    weights: NDArray[np.float64]
     counts: NDArray[np.int64]
-    """Beside `cells`, which keeps what scoring reads compact."""
     labels: Records
     state: Records
 
 
 def new_table(rows: int = 1024, cells: int = 1024) -> Table:
     return Table(
-        np.zeros(rows, ROW),
-        np.zeros(cells, CELL),
-        np.zeros((cells, LANES), np.int64),
+        aligned_zeros(rows, ROW),
+        np.zeros(cells, np.uint16),
+        aligned_zeros(cells * LANES, np.float64).reshape(cells, LANES),
+        aligned_zeros(cells * LANES, np.int64).reshape(cells, LANES),
         np.zeros(0, LABEL),
         np.zeros(1, STATE),
     )
@@ -75,14 +79,10 @@ def with_room(table: Table) -> Table:
     [state] = table.state
     if not state["is_full"]:
         return table
-    rows = (
-        1
-        << int(
-            3 * (np.count_nonzero(table.rows["size"] | table.rows["served"]) + state["rows_wanted"])
-        ).bit_length()
-    )
-    cells = 2 * int(table.rows["room"][table.rows["size"] > 0].sum() + state["cells_wanted"])
-    larger = new_table(rows, cells)._replace(labels=table.labels, state=table.state)
+    rows, cells = _in_use(table.rows)
+    larger = new_table(
+        1 << int(3 * (rows + state["rows_wanted"])).bit_length(), 2 * int(cells + state["cells_wanted"])
+    )._replace(labels=table.labels, state=table.state)
     _copy_rows(table, larger)
     state["is_full"] = False
     return larger
@@ -95,19 +95,10 @@ def with_labels(table: Table, count: int) -> Table:
 
 
 @step
-def find_row(rows: Records, key: np.uint64) -> int:
-    """Return the place of a key's row, or else the empty place where it belongs."""
-    place = probe(key, len(rows))
-    while is_taken_by_another(rows[unsigned(place)]["key"], key):
-        place = (place + 1) & (len(rows) - 1)
-    return place
-
-
-@step
 def count_of(table: Table, key: np.uint64, label: int) -> int:
     row = table.rows[find_row(table.rows, key)]
     cell = _find_cell(table, row, label)
-    return int(table.counts[cell, label % LANES]) if cell < row["start"] + row["size"] else 0
+    return int(table.counts[cell, lane_of(label)]) if cell < row["start"] + row["size"] else 0
 
 
 @step
@@ -124,7 +115,10 @@ def has_room(table: Table, keys: Keys) -> bool:
     """Say whether each of these keys can gain a cell."""
     cells = 0
     for key in keys:
-        cells += _more_room(table.rows[find_row(table.rows, key)])
+        row = table.rows[find_row(table.rows, key)]
+        prefetch(table.firsts, row["start"])
+        prefetch(table.counts, row["start"] * LANES)
+        cells += _more_room(row)
     return has_room_for(table, len(keys), cells)
 
 
@@ -132,9 +126,8 @@ def has_room(table: Table, keys: Keys) -> bool:
 def has_room_for(table: Table, rows: int, cells: int) -> bool:
     state = table.state[0]
     state["rows_wanted"], state["cells_wanted"] = rows, cells
-    state["is_full"] = 2 * (state["rows_used"] + rows) > len(table.rows) or state["cells_used"] + cells > len(
-        table.cells
-    )
+    lacks_rows = 2 * (state["rows_used"] + rows) > len(table.rows)
+    state["is_full"] = lacks_rows or state["cells_used"] + cells > len(table.firsts)
     return not state["is_full"]
 
 
@@ -147,9 +140,9 @@ def add_count(table: Table, key: np.uint64, label: int, amount: int) -> None:
 @step
 def add_to_row(table: Table, row: Any, key: np.uint64, label: int, amount: int) -> int:
     """Change one count, with its label's total and the vocabulary. Return its cell, or -1 if that is gone."""
-    state = table.state[0]
+    state, counts = table.state[0], table.counts
     state["settled"] = 0
-    table.labels[label]["total"] += amount
+    table.labels[unsigned(label)]["total"] += amount
     cell = _find_cell(table, row, label)
     if cell == row["start"] + row["size"]:
         state["rows_used"] += row["key"] == 0
@@ -159,12 +152,14 @@ def add_to_row(table: Table, row: Any, key: np.uint64, label: int, amount: int) 
             _move_row(table, row, table, row, _more_room(row))
         cell = row["start"] + row["size"]
         row["size"] += 1
-        table.cells[cell]["first"] = label - label % LANES
+        table.firsts[unsigned(cell)] = first_of(label)
         for lane in range(LANES):
-            table.cells[cell]["weights"][lane] = table.counts[cell, lane] = 0
-    table.counts[cell, label % LANES] += amount
+            table.weights[unsigned(cell), lane] = counts[unsigned(cell), lane] = 0
+    counts[unsigned(cell), lane_of(label)] = count = counts[unsigned(cell), lane_of(label)] + amount
+    if count:
+        return cell
     for lane in range(LANES):
-        if table.counts[cell, lane]:
+        if counts[cell, lane]:
             return cell
     row["size"] -= 1
     _copy_cell(table, row["start"] + row["size"], table, cell)
@@ -173,18 +168,24 @@ def add_to_row(table: Table, row: Any, key: np.uint64, label: int, amount: int) 
 
 
 @step
-def holds(table: Table, cell: int, label: int) -> bool:
-    return bool(table.cells[cell]["first"] == label - label % LANES)
+def first_of(label: int) -> int:
+    """Return the first label of the cells that can hold this one."""
+    return label & -LANES
+
+
+@step
+def lane_of(label: int) -> int:
+    return label & (LANES - 1)
 
 
 @step
 def _find_cell(table: Table, row: Any, label: int) -> int:
     """Return the cell that holds a label, or else the row's end."""
-    end: int = row["start"] + row["size"]
-    for cell in range(row["start"], end):
-        if holds(table, cell, label):
-            return cell
-    return end
+    cell = signed(row["start"])
+    end = cell + row["size"]
+    while cell < end and table.firsts[unsigned(cell)] != first_of(label):
+        cell += 1
+    return cell
 
 
 @step
@@ -194,9 +195,13 @@ def _more_room(row: Any) -> int:
 
 @step
 def _copy_cell(source: Table, source_cell: int, target: Table, target_cell: int) -> None:
-    target.cells[target_cell] = source.cells[source_cell]
+    old, new = unsigned(source_cell), unsigned(target_cell)
+    target.firsts[new] = source.firsts[old]
     for lane in range(LANES):
-        target.counts[target_cell, lane] = source.counts[source_cell, lane]
+        target.weights[new, lane], target.counts[new, lane] = (
+            source.weights[old, lane],
+            source.counts[old, lane],
+        )
 
 
 @step
@@ -210,11 +215,23 @@ def _move_row(source: Table, source_row: Any, target: Table, target_row: Any, ro
 
 
 @kernel
+def _in_use(rows: Records) -> tuple[int, int]:
+    """Count the rows and the cells that a copy needs."""
+    kept = cells = 0
+    for place in range(len(rows)):
+        kept += (rows[place]["size"] > 0) | rows[place]["served"]
+        cells += (rows[place]["size"] > 0) * rows[place]["room"]
+    return kept, cells
+
+
+@kernel
 def _copy_rows(source: Table, target: Table) -> None:
     state = target.state[0]
     state["rows_used"] = state["cells_used"] = 0
     for place in range(len(source.rows)):
-        row = source.rows[place]
+        row, ahead = source.rows[place], source.rows[(place + _AHEAD) & (len(source.rows) - 1)]
+        prefetch(source.weights, ahead["start"] * LANES)
+        prefetch(source.counts, ahead["start"] * LANES)
         if row["size"] or row["served"]:
             state["rows_used"] += 1
             room = row["room"] if row["size"] else 0

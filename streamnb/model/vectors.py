@@ -7,11 +7,25 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
+from numpy.typing import DTypeLike, NDArray
 
 LANES = 4
+BUCKET = 4
+"""How many rows of a table are searched in one step."""
+_CACHE_LINE = 64
 
 unsigned = cast(Callable[[int], int], np.uint64)
 """Marks an index in a hot loop as not negative, which saves the check for counting from the end."""
+
+signed = cast(Callable[[Any], int], np.int64)
+"""Gives a number the type of Python's own, which Numba would otherwise widen to a float or keep narrow."""
+
+
+def aligned_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Start an array on a cache line, so that a bucket or a cell is one miss and not two."""
+    size = length * np.dtype(dtype).itemsize
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    return np.ndarray(length, dtype, raw, -raw.ctypes.data % _CACHE_LINE)
 
 
 def _address(context: Any, builder: Any, array_type: Any, place: Any, pointee: Any) -> Any:
@@ -30,6 +44,22 @@ def _add_lanes(_typing: Any, target: Any, _target_at: Any, source: Any, _source_
     return types.void(target, types.int64, source, types.int64), generate
 
 
+def _find_in_bucket(_typing: Any, rows: Any, _at: Any, _key: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        word, stride = ir.IntType(64), rows.dtype.size // 8
+        words = ir.VectorType(word, BUCKET * stride)
+        bucket = builder.load(_address(context, builder, rows, arguments[:2], words), align=8)
+        wanted = words(None)
+        for index in range(words.count):
+            wanted = builder.insert_element(wanted, arguments[2], word(index))
+        fits = builder.or_(*(builder.icmp_unsigned("==", bucket, other) for other in (wanted, words(None))))
+        bits = builder.zext(builder.bitcast(fits, ir.IntType(words.count)), word)
+        keys_only = word(sum(1 << index for index in range(0, words.count, stride)))
+        return builder.udiv(builder.cttz(builder.and_(bits, keys_only), ir.IntType(1)(0)), word(stride))
+
+    return types.int64(rows, types.int64, types.uint64), generate
+
+
 def _prefetch(_typing: Any, array: Any, _at: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         address, number = _address(context, builder, array, arguments, ir.IntType(8)), ir.IntType(32)
@@ -42,6 +72,9 @@ def _prefetch(_typing: Any, array: Any, _at: Any) -> Any:
 
 add_lanes = cast(Callable[[Any, int, Any, int], None], intrinsic(_add_lanes))
 """add_lanes(target, i, source, j) adds the LANES doubles at `source[j]` to those at `target[i]`."""
+
+find_in_bucket = cast(Callable[[Any, int, np.uint64], int], intrinsic(_find_in_bucket))
+"""find_in_bucket(rows, i, key) counts the rows from `i` on that have other keys. BUCKET or more means all."""
 
 prefetch = cast(Callable[[Any, int], None], intrinsic(_prefetch))
 """prefetch(array, i) starts loading `array[i]` into the cache."""
