@@ -7,6 +7,7 @@ docs/benchmarks.md gives the method.
 """
 
 import argparse
+import compileall
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -15,6 +16,7 @@ from typing import NamedTuple
 
 from races import backlogs, commands, growth, latency, library, start_up
 from races.figures import Figure, Table, markdown
+from races.programs import PACKAGE
 from races.workloads import WORKLOADS, Workload
 
 BARS, OTHERS, GROWTH, STARTING = "Through", "Worker", "One worker, with", "Command"
@@ -39,7 +41,7 @@ ROWS = {
     "send_many": Row(library.send_many),
     "classify": Row(commands.classify, rounds=1),
     "others": Row(backlogs.other_workers, OTHERS, ("tweets",)),
-    "growth": Row(growth.tenfold, GROWTH, ("chat", "tweets"), rounds=1),
+    "growth": Row(growth.tenfold, GROWTH, ("chat", "tweets")),
     "start": Row(start_up.light_commands, STARTING, ("tweets",), rounds=7),
     "compile": Row(start_up.first_run, STARTING, ("tweets",), rounds=1),
 }
@@ -74,20 +76,27 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+def measure(name: str, kind: str, options: argparse.Namespace, table: Table) -> None:
+    row, started = ROWS[name], time.monotonic()
+    workload = Workload(kind, options.data, options.scale, options.rounds or row.rounds, options.peers_script)
+    for figure in row.measure(workload):
+        table.setdefault(figure.subject, {})["Time" if row.table == STARTING else workload.title] = figure
+        print(f"{kind}: {figure.subject}: {figure.cell}", file=sys.stderr)
+    print(f"{kind}: `{name}` took {time.monotonic() - started:.0f} s", file=sys.stderr)
+
+
 def main() -> None:
     options = parse_options()
+    # An install has bytecode, as the peers do. A checkout may not.
+    compileall.compile_dir(PACKAGE, quiet=2)
     tables: dict[str, Table] = {}
-    for name in options.rows:
-        row = ROWS[name]
-        for kind in (kind for kind in options.workloads if kind in row.workloads):
-            started, rounds = time.monotonic(), options.rounds or row.rounds
-            workload = Workload(kind, options.data, options.scale, rounds, options.peers_script)
-            column = "Time" if row.table == STARTING else workload.title
-            for figure in row.measure(workload):
-                tables.setdefault(row.table, {}).setdefault(figure.subject, {})[column] = figure
-                print(f"{kind}: {figure.subject}: {figure.cell}", file=sys.stderr)
-            print(f"{kind}: `{name}` took {time.monotonic() - started:.0f} s", file=sys.stderr)
-    print("\n\n".join(markdown(heading, table) for heading, table in tables.items()))
+    try:
+        for name in options.rows:
+            for kind in options.workloads:
+                if kind in ROWS[name].workloads:
+                    measure(name, kind, options, tables.setdefault(ROWS[name].table, {}))
+    finally:
+        print("\n\n".join(markdown(heading, table) for heading, table in tables.items() if table))
     if options.chart:
         from races.chart import draw
 

@@ -1,7 +1,9 @@
 """How one worker's speed and memory move when one thing grows tenfold."""
 
+import statistics
 import tempfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase
 
@@ -10,7 +12,6 @@ from datasets import read
 from races.backlogs import BACKLOG
 from races.figures import Figure, per_second
 from races.programs import write_examples
-from races.timing import take_turns
 from races.workers import WARM_UP, our_worker
 from races.workloads import Workload
 
@@ -28,15 +29,17 @@ DIALECTS = [_shifted(steps) for steps in range(TIMES)]
 
 def tenfold(workload: Workload) -> Iterator[Figure]:
     size = workload.size(BACKLOG)
-    warm_up, *large = workload.messages(WARM_UP, *[size * TIMES] * workload.rounds)
-    usual = [texts[:size] for texts in large]
+    warm_up, *tenths = workload.messages(WARM_UP, *[size] * TIMES)
+    usual, large = tenths[: workload.rounds], list(chain.from_iterable(tenths))
+    long = list(map(" ".join, zip(*tenths, strict=True)))
     examples = list(zip(*read(workload.train), strict=True))
 
     def measure(train: Path, backlogs: list[list[str]]) -> tuple[float, str]:
         with our_worker(train) as worker:
             worker.answer(warm_up)
-            [rate] = take_turns(backlogs, worker.answer)
+            first = worker.answer(backlogs[0])
             in_redis = worker.client.info("memory")["used_memory"] / 1e6
+            rate = statistics.median([first, *map(worker.answer, backlogs[1:])])
         return rate, f"{per_second(rate)}, {worker.peak_megabytes:,.0f} MB, Redis {in_redis:,.0f} MB"
 
     with tempfile.TemporaryDirectory() as folder:
@@ -48,11 +51,8 @@ def tenfold(workload: Workload) -> Iterator[Figure]:
                 [[text.translate(DIALECTS[at % TIMES]) for at, text in enumerate(texts)] for texts in usual],
             ),
             "Ten times the labels": (write_examples(Path(folder, "labels.jsonl"), split), usual),
-            "Ten times the text length": (
-                workload.train,
-                [[" ".join(texts[at::size]) for at in range(size)] for texts in large],
-            ),
-            "Ten times the backlog": (workload.train, large),
+            "Ten times the text length": (workload.train, [long]),
+            "Ten times the backlog": (workload.train, [large]),
         }
         base, detail = measure(workload.train, usual)
         yield Figure("The usual sizes", detail, ratio=1)

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from races.timing import timed
 from streamnb.store.keys import Keys
 from streamnb.store.local_server import scratch_server
 
+PACKAGE = Path(find_spec("streamnb").origin).parent
 MODEL = "race"
 KEYS = Keys(MODEL)
 

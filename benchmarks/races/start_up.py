@@ -1,13 +1,14 @@
 """How long a command takes to start, and what the first run spends on compiling."""
 
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from races.figures import Figure
-from races.programs import KEYS, connect, run, streamnb, trained_server
+from races.programs import KEYS, PACKAGE, connect, run, streamnb, trained_server
 from races.timing import expect, take_turns
 from races.workers import append, as_feedback, as_messages
 from races.workloads import Workload
@@ -32,15 +33,20 @@ def light_commands(workload: Workload) -> Iterator[Figure]:
 
 
 def first_run(workload: Workload) -> Iterator[Figure]:
-    """Time a worker that answers and learns, which between them need every kernel."""
+    """Time a worker that both answers and learns, as each has kernels of its own."""
     [texts], [examples] = workload.messages(10), workload.examples(10)
 
-    def drain(cache: Path) -> float:
+    def drain(install: Path) -> float:
+        # Kernels are also read from the package's own folder, so a copy of it stands for a new install.
+        cache = install / "cache"
+        shutil.copytree(
+            PACKAGE, install / PACKAGE.name, ignore=shutil.ignore_patterns("*.nbc"), dirs_exist_ok=True
+        )
         with trained_server(workload.train) as url, connect(url) as client:
             append(client, KEYS.messages, as_messages(texts))
             append(client, KEYS.feedback, as_feedback(examples))
-            environment = {**os.environ, "NUMBA_CACHE_DIR": str(cache)}
-            seconds, _ = run(streamnb(url, "worker", "--drain"), env=environment)
+            environment = {**os.environ, "NUMBA_CACHE_DIR": str(cache), "XDG_CACHE_HOME": str(cache)}
+            seconds, _ = run(streamnb(url, "worker", "--drain"), env=environment, cwd=install)
             expect("answers", client.xlen(KEYS.results) + client.xlen(KEYS.receipts), len(texts + examples))
         if not any(cache.rglob("*.nbc")):
             raise SystemExit("The run is broken: the kernels were not compiled into the empty cache.")

@@ -1,6 +1,7 @@
 """The kinds of text that are timed, and how much of each."""
 
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,4 +60,4 @@ class Workload:
 
 
 def _split(items: list, counts: tuple[int, ...]) -> list[list]:
-    return [items[sum(counts[:at]) :][:count] for at, count in enumerate(counts)]
+    return [items[start:end] for start, end in pairwise(accumulate(counts, initial=0))]
