@@ -57,26 +57,28 @@ local function mark_edit(entry, others)
   call("ZADD", edits, 0, sortable(is_before(first, entry) and entry or first) .. (content(entry) == content(first) and "=" or ""))
 end
 
-local earlier, earliest = {}, {}
-if #own_ids > 0 then
-  local asked = {}
-  for i = 1, #own_ids do asked[i] = own_ids[i] ~= null and own_ids[i] or "" end
-  earlier = call("HMGET", ids, unpack(asked))
-  if cues and call("EXISTS", older_ids) == 1 then earliest = call("HMGET", older_ids, unpack(asked)) end
+local has_older_ids = cues and call("EXISTS", older_ids) == 1
+local function index(id, entry)
+  local others = ""
+  if call("HSETNX", ids, id, entry) == 0 then
+    others = call("HGET", ids, id)
+    -- An edited message lists its entries, about the last twenty.
+    call("HSET", ids, id, string.match(string.sub(" " .. others, -320), " (.*)") .. " " .. entry)
+  end
+  if has_older_ids then others = others .. " " .. (call("HGET", older_ids, id) or "") end
+  if cues and #others > 1 then mark_edit(entry, others) end
 end
 
-local versions, index, size_of_index, extra = {}, {}, 0, {}
+local extra = {}
 for i = 1, #entries do
   local entry = entries[i]
   if undisputed or call("XACK", messages, group, entry) == 1 then
-    local id, size = entry, 0
-    if own_ids[i] and own_ids[i] ~= null then
-      id, size, extra[1], extra[2] = own_ids[i], 2, "entry", entry
-      local before = versions[id] or earlier[i]
-      if cues and (before or earliest[i]) then mark_edit(entry, (before or "") .. " " .. (earliest[i] or "")) end
-      -- An edited message lists its entries, about the last twenty.
-      versions[id] = before and string.match(string.sub(" " .. before, -320), " (.*)") .. " " .. entry or entry
-      size_of_index, index[size_of_index + 1], index[size_of_index + 2] = size_of_index + 2, id, versions[id]
+    local id, size = own_ids[i] or null, 0
+    if id == null then
+      id = entry
+    else
+      size, extra[1], extra[2] = 2, "entry", entry
+      index(id, entry)
     end
     for column = 1, #optional do
       local value = optional[column][2][i]
@@ -93,7 +95,6 @@ for i = 1, #entries do
     end
   end
 end
-in_slices("HSET", ids, index)
 
 for _, rejected in ipairs(rejections) do
   if call("XACK", messages, group, rejected[1]) == 1 then call("XADD", errors, "*", unpack(rejected[2])) end
