@@ -55,6 +55,15 @@ def check_server(facts: Facts) -> Iterator[Finding]:
         yield finding
 
 
+def risks_of_loss(facts: Facts) -> list[Finding]:
+    """Return the findings by which a restart or a full memory would lose much of a model."""
+    return [
+        finding
+        for finding in check_server(facts)
+        if finding.level == "problem" or (finding.check == "persistence" and facts.get("aof_enabled") == "0")
+    ]
+
+
 def _version(facts: Facts) -> tuple[Level, str, str]:
     name = "Valkey" if "valkey_version" in facts else "Redis"
     version = facts[f"{name.lower()}_version"]

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
 from streamnb.errors import InvalidInputError
-from streamnb.fields import MESSAGE_FIELDS, Column, RawColumn, check_messages, decode
+from streamnb.fields import MESSAGE_FIELDS, Column, check_messages, decode
 from streamnb.model.counts import Counts
 from streamnb.model.scores import Scores
-from streamnb.store.commands import RawEntry, to_dict
+from streamnb.store.columns import to_columns
+from streamnb.store.commands import RawEntry
 from streamnb.store.inbox import Answers, Batch
 from streamnb.store.rejections import poison, rejection
 
@@ -60,7 +61,7 @@ def _decode(entries: Sequence[RawEntry]) -> dict[str, Column]:
         raise InvalidInputError(
             "deleted", "The message was deleted or trimmed before it was answered. Send it again."
         )
-    columns = {name: decode(name, column) for name, column in _columns(rows).items()}
+    columns = {name: decode(name, column) for name, column in to_columns(rows, _KNOWN).items()}
     texts = columns.setdefault("text", [None] * len(rows))
     check_messages(columns)
     if None in texts:
@@ -68,26 +69,15 @@ def _decode(entries: Sequence[RawEntry]) -> dict[str, Column]:
     return columns
 
 
-def _columns(rows: Sequence[list[bytes]]) -> dict[str, RawColumn]:
-    # One producer's entries have the same fields in the same order, and need no dict each.
-    if len(set(map(len, rows))) == 1:
-        by_position = list(zip(*rows, strict=True))
-        if all(names.count(names[0]) == len(rows) for names in by_position[::2]):
-            named = zip(rows[0][::2], by_position[1::2], strict=True)
-            return {_KNOWN[name]: column for name, column in named if name in _KNOWN}
-    messages = list(map(to_dict, rows))
-    present = _KNOWN.keys() & set().union(*messages)
-    return {_KNOWN[name]: [message.get(name) for message in messages] for name in present}
-
-
 def _find_bad(
     entries: Sequence[RawEntry], check: Callable[[Sequence[RawEntry]], object]
 ) -> dict[str, list[str]]:
-    rejections = {}
-    for raw_id, flat in entries:
-        try:
-            check([(raw_id, flat)])
-        except InvalidInputError as error:
-            entry = raw_id.decode()
-            rejections[entry] = rejection("messages", entry, entry, flat, error)
-    return rejections
+    """Halve a batch that fails, so that a few bad messages do not cost a check for each of the others."""
+    try:
+        check(entries)
+    except InvalidInputError as error:
+        if middle := len(entries) // 2:
+            return _find_bad(entries[:middle], check) | _find_bad(entries[middle:], check)
+        entry = entries[0][0].decode()
+        return {entry: rejection("messages", entry, entry, entries[0][1], error)}
+    return {}

@@ -9,6 +9,7 @@ from streamnb.store.health import REPORT_EVERY, report_health, sign_off
 from streamnb.store.keys import Keys
 from streamnb.store.mix import watch_mix
 from streamnb.store.retention import Sweeper
+from streamnb.store.server_checks import read_facts, risks_of_loss
 from streamnb.worker.journal import Journal
 from streamnb.worker.learner import Learner
 
@@ -46,6 +47,11 @@ class Chores:
                 self._full_until = time.monotonic() + _REST
             self._resume[name] = time.monotonic() + _REST
             return False
+
+    def check_server(self) -> None:
+        if not self._connection.address.memory_server:
+            for finding in risks_of_loss(read_facts(self._connection, self._keys)):
+                self._journal.at_risk(finding)
 
     def keep_house(self) -> None:
         self._trim()

@@ -4,6 +4,7 @@ import logging
 import time
 from typing import NamedTuple
 
+from streamnb.store.findings import Finding
 from streamnb.store.inbox import Answers
 from streamnb.worker.learner import Learner
 
@@ -48,6 +49,11 @@ class Journal:
             *(len(replica.counts.labels), f"{replica.counts.vocabulary:,}"),
         )
         self._has_connected = True
+
+    def at_risk(self, finding: Finding) -> None:
+        self._log.warning(
+            "Redis may lose `%s`. %s %s", self._learner.replica.model, finding.cause, finding.cure
+        )
 
     def failed(self, error: Exception) -> None:
         now = time.monotonic()

@@ -30,15 +30,18 @@ log = logging.getLogger("streamnb.worker")
 _FIRST_RETRY, _LONGEST_RETRY = 0.05, 2.0
 _POLL_MS = 10
 """How soon to look again when the next thing to do depends on another worker."""
-_BACKLOG_TURN = 0.01
+_BACKLOG_TURN = 0.03
 """The seconds that a backlog of messages gets between two commits of learning."""
 
 
 class Worker:
     """Runs on one thread. Start as many as you like, on any hosts."""
 
-    def __init__(self, settings: Settings, *, may_revive: bool = True) -> None:
-        """Without `may_revive`, it does not make a model that was lately deleted."""
+    def __init__(self, settings: Settings, *, may_revive: bool = True, checks_server: bool = False) -> None:
+        """Without `may_revive`, it does not make a model that was lately deleted.
+
+        With `checks_server`, it warns if Redis is not set up to keep the model.
+        """
         self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
         self._settings = settings
         self._connection = Connection(settings.url, patience=1)  # It retries by itself, and must hear `stop`.
@@ -50,7 +53,7 @@ class Worker:
         self._nominator = Nominator(ReviewQueues(self._connection, self._keys))
         self._chores = Chores(self._connection, self.learner, self.journal, self.name)
         self._actor = Actor(self._connection, self._replica)
-        self._may_revive = may_revive
+        self._may_revive, self._checks_server = may_revive, checks_server
         self._idle_ms = int(settings.reclaim_after * 1000)
         self._next_takeover = self._next_lesson = 0.0
         self._retry = _FIRST_RETRY
@@ -100,6 +103,9 @@ class Worker:
     def _serve(self, inbox: Inbox, stop: threading.Event, drain: bool) -> None:
         self._take_over(inbox, own=True)
         self.journal.connected(self.name, self._connection.address)
+        if self._checks_server:
+            self._checks_server = False
+            self._chores.attempt("check", self._chores.check_server)
         inbox.read()
         while inbox.reads_under_way:
             batch = inbox.receive()
@@ -114,38 +120,42 @@ class Worker:
 
     def _go_on(self, inbox: Inbox, batch: Batch, drain: bool) -> None:
         """Ask for more messages, and do the chores that are due."""
-        status, backlog, now = batch.status, batch.is_full, time.monotonic()
-        takeover_due = now >= self._next_takeover
+        status, takeover_due = batch.status, time.monotonic() >= self._next_takeover
         # With two reads under way, Redis always has one to work on.
-        while backlog and not takeover_due and inbox.reads_under_way < 2:
+        while batch.is_full and not takeover_due and inbox.reads_under_way < 2:
             inbox.read()
-        stalled = False
-        if status.has_feedback and (not backlog or now >= self._next_lesson):
-            self._sync(status.head)  # Before the turn, which a long load would outlast.
-            stalled = not self._chores.attempt("learn", self.learner.step)
-            self._next_lesson = time.monotonic() + _BACKLOG_TURN
-        if status.has_cues or self._actor.is_in_turn:
-            self._sync(status.head)
-            stalled |= not self._chores.attempt(
-                "act", self._actor.act_a_little if backlog else self._actor.act
-            )
-        has_cued, self._actor.has_just_cued = self._actor.has_just_cued, False
-        if status.unconfirmed:
-            self._chores.attempt("confirm", self.learner.confirm)
+        is_stalled = not self._learn_and_act(status, batch.is_full)
         if self._nominator.is_due:
             self._chores.attempt("review", self._nominator.offer)
+        has_cued, self._actor.has_just_cued = self._actor.has_just_cued, False
         if inbox.reads_under_way:
             return
+        # The status is from before this batch's commit, which may be all that was waited for.
+        is_outdated = has_cued or (batch.entries and (is_stalled or drain))
         if takeover_due:
             self._take_over(inbox)
             self._chores.keep_house()
             self._chores.attempt("deliver", self._actor.look_for_retries)
             self.journal.report()
-        elif not has_cued and (stalled or not (status.has_feedback or status.has_cues)):
-            self._wait(
-                inbox, status, briefly=stalled or drain or status.unconfirmed or self._nominator.is_holding
-            )
+        elif not is_outdated and (is_stalled or not (status.has_feedback or status.has_cues)):
+            self._wait(inbox, status, is_stalled or drain or status.unconfirmed or self._nominator.is_holding)
         inbox.read()
+
+    def _learn_and_act(self, status: Status, has_backlog: bool) -> bool:
+        """Return False if feedback or cues wait, but for another worker."""
+        has_moved = True
+        if status.has_feedback and (not has_backlog or time.monotonic() >= self._next_lesson):
+            self._sync(status.head)  # Before the turn, which a long load would outlast.
+            has_moved = self._chores.attempt("learn", self.learner.step)
+            self._next_lesson = time.monotonic() + _BACKLOG_TURN
+        if status.has_cues or self._actor.is_in_turn:
+            self._sync(status.head)
+            has_moved &= self._chores.attempt(
+                "act", self._actor.act_a_little if has_backlog else self._actor.act
+            )
+        if status.unconfirmed:
+            self._chores.attempt("confirm", self.learner.confirm)
+        return has_moved
 
     def _wait(self, inbox: Inbox, status: Status, briefly: bool) -> None:
         self._sync(status.head)  # While there is time, so that the next message need not wait for it.

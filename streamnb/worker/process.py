@@ -30,7 +30,7 @@ def run_process(
 
     from streamnb.worker.loop import Worker  # Slow to import, so the handlers go first.
 
-    workers = [Worker(settings, may_revive=may_revive) for settings in models]
+    workers = [Worker(settings, may_revive=may_revive, checks_server=True) for settings in models]
     calm_the_collector()
     if len(workers) == 1:
         workers[0].run(stop, drain=drain)

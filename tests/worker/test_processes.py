@@ -67,6 +67,13 @@ def test_a_message_sent_after_a_receipt_sees_what_was_learned(real_rig):
         assert {(answer.label, answer.version) for answer in answers} == {(f"label {n}", receipt.version)}
 
 
+def test_a_worker_warns_of_a_redis_that_would_lose_the_model(real_rig):
+    real_rig.init()
+    log = real_rig.spawn("worker", "--drain").stderr.read()
+    [warning] = [line for line in log.splitlines() if "WARNING" in line and "Compiling" not in line]
+    assert "The append-only file is off" in warning
+
+
 def test_sigterm_finishes_the_batches_in_hand(real_rig):
     rig = real_rig
     rig.init()
