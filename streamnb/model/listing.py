@@ -30,6 +30,8 @@ _ZERO, _QUOTE, _COMMA, _BACKSLASH, _U = b'0",\\u'
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
 _LONGEST_PAIR = 6 * LONGEST_NAME + 32
 _BYTES_PER_PLACE = 12
+_USUAL_ROOM = 1 << 18
+"""Enough for the features of a large commit. A larger set would miss the cache more."""
 
 
 def counts_of(counts: Counts, key: str, texts: Sequence[str]) -> list[str]:
@@ -43,7 +45,7 @@ def list_counts(counts: Counts, texts: Mapping[str, Sequence[str]]) -> dict[str,
     packed, reader = pack(every), counts.reading.scratch.reader_for(every)
     slots = np.array([counts.slots.by_key.get(key, -1) for key in texts], np.int64)
     sizes, ends = np.array(list(map(len, texts.values())), np.int64), np.zeros((len(texts) + 1, 2), np.int64)
-    room, name = 2 << len(packed.codes).bit_length(), np.empty(LONGEST_NAME + 1, np.uint32)
+    room, name = min(2 << len(packed.codes).bit_length(), _USUAL_ROOM), np.empty(LONGEST_NAME + 1, np.uint32)
     while True:
         listed, out = (
             np.zeros(room, np.uint64),

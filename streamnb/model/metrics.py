@@ -1,8 +1,9 @@
 """Rolling precision and recall, from a confusion matrix that follows a sliding window."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -51,13 +52,13 @@ class Hits(NamedTuple):
 
 def hits_by_label(confusion: Confusion) -> dict[str, Hits]:
     """Return the hits of each label that was true or served, in order. An abstention is a miss."""
-    true_counts, served_counts = Counter[str](), Counter[str]()
+    true_counts, served_counts = defaultdict[str, int](int), defaultdict[str, int](int)
     for (true, served), count in confusion.items():
         true_counts[true] += count
         served_counts[served] += count
     return {
-        key: Hits(confusion[key, key], true_counts[key], served_counts[key])
-        for key in sorted(true_counts | served_counts)
+        key: Hits(confusion.get((key, key), 0), true_counts[key], served_counts[key])
+        for key in sorted(true_counts.keys() | served_counts.keys())
         if key
     }
 
@@ -81,9 +82,11 @@ def slide(
     """
     inside = window - edge_ranks(window, max(len(left), len(joined))).start
     newer_than_edge = [row for row in left if not edge or row.order > edge[0].order]
-    kept = confusion - tally(edge[:inside]) - tally(newer_than_edge)
+    kept = confusion.copy()
+    kept.subtract(tally([*edge[:inside], *newer_than_edge]))
     candidates = sorted([*set(edge).difference(left), *joined], reverse=True)
-    return kept + tally(candidates[: window - kept.total()])
+    kept.update(tally(candidates[: window - kept.total()]))
+    return +kept
 
 
 def tally(rows: Iterable[Scored]) -> Confusion:
@@ -99,34 +102,20 @@ def summarise(
     >>> metrics.labels["a"].precision, metrics.labels["b"].precision, metrics.coverage
     (0.5, None, 0.5)
     """
-    answered = Counter({(true, served): count for (true, served), count in confusion.items() if served})
+    answered = Counter({cell: count for cell, count in confusion.items() if cell[1]})
+    hits = hits_by_label(answered)
+    names = {key: name_of(key) for key in hits}
     matrix: dict[str, dict[str, int]] = {}
-    for (true, served), count in sorted(answered.items()):
-        matrix.setdefault(name_of(true), {})[name_of(served)] = count
-
-    def bounds(name: str, right: int, total: int) -> dict[str, Any]:
-        # An interval would lend `all` a precision that a chosen sample does not have.
-        known = sample == "audit" and total > 0
-        return dict(zip((f"{name}_low", f"{name}_high"), wilson(right, total), strict=True)) if known else {}
-
-    labels = {
-        key: LabelMetrics(
-            precision=hits.precision,
-            recall=hits.recall,
-            f1=hits.f_score(),
-            support=hits.true,
-            **bounds("precision", hits.right, hits.served),
-            **bounds("recall", hits.right, hits.true),
-        )
-        for key, hits in hits_by_label(answered).items()
-    }
-    right = sum(confusion[key, key] for key in labels)
+    for true, served in sorted(answered):
+        matrix.setdefault(names[true], {})[names[served]] = answered[true, served]
+    labels = {key: _label_metrics(own, sample) for key, own in hits.items()}
+    right = sum(own.right for own in hits.values())
     return Metrics(
         sample=sample,
         support=answered.total(),
         coverage=share(answered.total(), confusion.total()),
         accuracy=share(right, answered.total()),
-        **bounds("accuracy", right, answered.total()),
+        **_bounds(sample, "accuracy", right, answered.total()),
         precision=_mean(scores.precision for scores in labels.values()),
         recall=_mean(scores.recall for scores in labels.values()),
         f1=_mean(scores.f1 for scores in labels.values()),
@@ -134,6 +123,24 @@ def summarise(
         confusion=matrix,
         version=version,
     )
+
+
+@lru_cache(maxsize=4_096)  # Most labels stand as they stood at the last commit.
+def _label_metrics(hits: Hits, sample: str) -> LabelMetrics:
+    return LabelMetrics(
+        precision=hits.precision,
+        recall=hits.recall,
+        f1=hits.f_score(),
+        support=hits.true,
+        **_bounds(sample, "precision", hits.right, hits.served),
+        **_bounds(sample, "recall", hits.right, hits.true),
+    )
+
+
+def _bounds(sample: str, name: str, right: int, total: int) -> dict[str, Any]:
+    # An interval would lend `all` a precision that a chosen sample does not have.
+    known = sample == "audit" and total > 0
+    return dict(zip((f"{name}_low", f"{name}_high"), wilson(right, total), strict=True)) if known else {}
 
 
 def wilson(right: float, total: float, z: float = 1.96) -> tuple[float, float]:

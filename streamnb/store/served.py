@@ -1,7 +1,7 @@
 """Finds answered messages again, with the labels that they were served."""
 
 from collections.abc import Iterable, Sequence
-from itertools import repeat
+from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
@@ -34,14 +34,15 @@ def find_served(connection: Connection, keys: Keys, ids: Sequence[str]) -> dict[
     [(found, records)] = connection.run(
         script("find_served", [keys.ids, keys.older_ids, keys.served, keys.messages], *ids)
     )
-    labels: dict[str, tuple[str, str]] = {}
-    for entries, served, results in (_record.decode(record[_SORTABLE_ID:]) for record in records):
-        labels.update(zip(entries, zip(served, repeat(results)), strict=True))
+    decoded = [_record.decode(record[_SORTABLE_ID:]) for record in records]
     versions: dict[str, list[Served]] = {}
-    for raw_id, raw_entry, flat in sorted(found, key=lambda row: entry_order(row[1].decode())):
+    for raw_id, raw_entry, flat, number in sorted(found, key=lambda row: entry_order(row[1].decode())):
         message_id, entry, fields = raw_id.decode(), raw_entry.decode(), to_text_dict(flat)
-        if entry in labels and fields.get("id", entry) == message_id:
-            versions.setdefault(message_id, []).append(Served(entry, fields, *labels[entry]))
+        entries, labels, results = decoded[number - 1]
+        if fields.get("id", entry) == message_id:
+            with suppress(ValueError):  # It lies among answered messages, but is not one of them.
+                served = Served(entry, fields, labels[entries.index(entry)], results)
+                versions.setdefault(message_id, []).append(served)
     return versions
 
 

@@ -3,11 +3,11 @@
 -- KEYS[1..4]  ids, older ids, served, messages
 -- ARGV[1..]   message ids
 --
--- Returns {{id, entry id, fields}...}, {record...}. A version is answered if a record lists it.
+-- Returns {{id, entry id, fields, number of a record}...}, {record...}. A version is answered if that lists it.
 --@include sortable.lua
 local ids, older_ids, served, messages = unpack(KEYS)
 
-local found, records, listed = {}, {}, {}
+local found, records, numbers = {}, {}, {}
 
 local function look_up(id, entry)
   local position = sortable(entry)
@@ -16,11 +16,11 @@ local function look_up(id, entry)
   -- pcall, because a user's id can look like an entry id and yet be out of range.
   local message = record and redis.pcall("XRANGE", messages, entry, entry)[1]
   if not message then return end
-  found[#found + 1] = { id, message[1], message[2] }
-  if not listed[record] then
-    listed[record] = true
+  if not numbers[record] then
     records[#records + 1] = record
+    numbers[record] = #records
   end
+  found[#found + 1] = { id, message[1], message[2], numbers[record] }
 end
 
 for _, id in ipairs(ARGV) do
