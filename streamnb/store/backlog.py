@@ -43,7 +43,9 @@ class Backlog:
         for _ in range(_PAGES_PER_LOOK):
             if not start or self._read_to == end or len(self._stretches) > _MOST_STRETCHES:
                 return
-            [entries] = self._connection.run(("XRANGE", self._keys.messages, start, end, "COUNT", self._count))
+            [entries] = self._connection.run(
+                ("XRANGE", self._keys.messages, start, end, "COUNT", self._count)
+            )
             self._note_ids(entries)
             if len(entries) < self._count:
                 self._read_to = end
