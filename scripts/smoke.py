@@ -21,7 +21,8 @@ def running(*arguments: str) -> Iterator[subprocess.Popen]:
             yield process
         finally:
             process.terminate()
-    assert process.returncode == 0
+            process.communicate()
+    assert process.returncode == 0, process
 
 
 def try_the_page(http: httpx.Client) -> None:
