@@ -70,6 +70,11 @@ class Inbox:
     def reads_under_way(self) -> int:
         return len(self._reads)
 
+    @property
+    def has_just_committed(self) -> bool:
+        """Whether a commit has been sent since the last read."""
+        return self._unimportant_replies > 0
+
     def read(self) -> None:
         """Ask for new messages, which `receive` will return."""
         read = ("XREADGROUP", "GROUP", GROUP, self._consumer, "COUNT", self._count)

@@ -127,11 +127,11 @@ class Worker:
         is_stalled = not self._learn_and_act(status, batch.is_full)
         if self._nominator.is_due:
             self._chores.attempt("review", self._nominator.offer)
-        has_cued, self._actor.has_just_cued = self._actor.has_just_cued, False
         if inbox.reads_under_way:
             return
-        # The status is from before this batch's commit, which may be all that was waited for.
-        is_outdated = has_cued or (batch.entries and (is_stalled or drain))
+        # A commit that the status is too old to show may be all that was waited for.
+        is_outdated = inbox.has_just_committed and (is_stalled or drain or self._actor.has_just_cued)
+        self._actor.has_just_cued = False
         if takeover_due:
             self._take_over(inbox)
             self._chores.keep_house()
