@@ -15,7 +15,7 @@ from streamnb.store.keys import Keys
 from streamnb.store.models import new_token
 from streamnb.store.talks import Talks, read_talks
 
-_BATCHES_REMEMBERED = 64
+_BATCHES_REMEMBERED = 128
 
 
 class Turns:

@@ -18,9 +18,9 @@ from streamnb.store.replica import Replica
 from streamnb.worker.answers import Answered
 
 # Under a backlog, one turn for many batches costs far less than one for each.
-_CUES_PER_TURN = 8_000
+_CUES_PER_TURN = 16_000
 _LONGEST_DELAY = 0.1
-_BATCHES_PER_STEP = 3
+_BATCHES_PER_STEP = 2
 
 
 class Actor:

@@ -8,7 +8,7 @@
 --@include sortable.lua
 --@include clock.lua
 local model, messages, cues, edits, lease = unpack(KEYS)
-local MOST_BYTES, MOST_RECORDS = 500000, 1000
+local MOST_BYTES, MOST_RECORDS = 1000000, 1000
 
 local oldest = redis.call("XPENDING", messages, ARGV[1])[2]
 local limit, records, bytes = oldest and "(" .. sortable(oldest) or "+", {}, 0
