@@ -130,10 +130,6 @@ def count_rows(columns: Fields) -> int:
     return max(map(len, columns.values()), default=0)
 
 
-def count_characters(columns: Fields) -> int:
-    return sum(sum(map(len, filter(None, column))) for column in columns.values())
-
-
 def spell(value: object) -> str:
     """Return a value as a stream's field."""
     if isinstance(value, str):

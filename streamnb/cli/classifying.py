@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CSV_COLUMNS = ("id", "text", "values", "label", "confidence", "reason", "source", "rule")
+_PROBABILITIES_AT_ONCE = 20_000
 _SWITCH_SECONDS = 0.0002
 """How long the kernel's thread may have to wait for the GIL, each time that it needs it."""
 
@@ -34,6 +35,13 @@ class _Answers(NamedTuple):
     fields: Fields
     scores: "Scores"
     version: int
+
+    def split(self, most: int) -> Iterator["_Answers"]:
+        tasks, matrix, rules = self.scores.tasks, self.scores.matrix, self.scores.rules
+        for start in range(0, len(tasks), most):
+            some = slice(start, start + most)
+            scores = self.scores._replace(tasks=tasks[some], matrix=matrix[some], rules=rules[some])
+            yield _Answers({name: column[some] for name, column in self.fields.items()}, scores, self.version)
 
     def details(self) -> Fields:
         scores = self.scores
@@ -72,8 +80,11 @@ def classify_batches(client: Client, batches: Batches, explain: bool, as_json: b
         if table:
             table.write_columns(_csv(answers))
             sys.stdout.flush()
+        elif as_json:
+            for some in answers.split(max(1, _PROBABILITIES_AT_ONCE // len(answers.scores.names))):
+                write(_json(some))
         else:
-            write(_json(answers) if as_json else _plain(answers))
+            write(_plain(answers))
 
 
 def _one_ahead(score: Callable[[Fields], T], batches: Iterator[Fields]) -> Iterator[T]:
@@ -130,17 +141,24 @@ def _shortest(number: str) -> str:
     return repr(float(number))
 
 
+@cache
+def _key(label: str) -> str:
+    return f", {json.dumps(label)}: "
+
+
 def _probabilities(scores: "Scores") -> list[str]:
     """Return each text's JSON object. With many labels, a dict each would take longer than all the rest."""
     order, chances = scores.ranked()
     objects = ["{}"] * len(order)
     if order.size:
         keys = scores.names.copy()
-        keys[:] = [f"{json.dumps(name)}: " for name in keys]
-        numbers = (
-            msgspec.json.encode(chances.tolist())[2:-2].replace(b"],[", b"}\n{%s").replace(b",", b", %s")
-        )
-        objects = (f"{{%s{numbers.decode()}}}" % tuple(keys[order].ravel().tolist())).split("\n")
+        keys[:] = list(map(_key, keys))
+        parts = [""] * (2 * order.size)
+        parts[::2] = keys[order].ravel().tolist()
+        parts[1::2] = msgspec.json.encode(chances.ravel().tolist()).decode()[1:-1].split(",")
+        width = 2 * order.shape[1]
+        rows = ("".join(parts[start : start + width]) for start in range(0, len(parts), width))
+        objects = [f"{{{row[2:]}}}" for row in rows]
     for place in scores.unscored():
         objects[place] = "{}"
     return objects

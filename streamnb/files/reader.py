@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 
 from streamnb.errors import InvalidInputError, UnreadableFileError
-from streamnb.fields import Fields, count_characters
+from streamnb.fields import Fields
 from streamnb.files.rows import BadRow, Block, Blocks, Kind, Layout, Refuse, Row
 from streamnb.files.source import Source
 
@@ -45,7 +45,7 @@ class Rows:
             for block in chain.from_iterable(_sift(one, clean, refuse) for one in self._blocks):
                 held.append(block)
                 rows += len(block.lines)
-                characters += count_characters(block.fields)
+                characters += sum(sum(map(len, filter(None, column))) for column in block.fields.values())
                 if rows >= about or characters >= _CHARACTERS_AT_ONCE or self.size is None:
                     yield Block.join(held)
                     held, rows, characters = [], 0, 0

@@ -1,6 +1,7 @@
 """Sends commands on redis-py's connections, and returns raw replies. `routing` decides where they go."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -24,6 +25,7 @@ T = TypeVar("T")
 
 _REFUSALS = (redis.ResponseError, redis.BusyLoadingError)
 _FAILURES = (redis.RedisError, OSError)
+_COMMANDS_AT_ONCE = 64
 
 
 class Line:
@@ -270,12 +272,9 @@ class AsyncConnection:
         except _FAILURES as error:
             raise NodeError(step.node, error, sent=False) from None
         try:
-            await connection.send_packed_command(_pack(step.commands))
-            for _ in step.commands:
-                try:
-                    replies.append(await connection.read_response(disconnect_on_error=False))
-                except _REFUSALS as refusal:
-                    replies.append(refusal)
+            await connection.send_packed_command(list(_pack(step.commands)))
+            while unread := len(step.commands) - len(replies):
+                replies += await _read(connection, min(unread, _COMMANDS_AT_ONCE))
             if _met_a_replica(replies):
                 await connection.disconnect(nowait=True)
         except BaseException as error:
@@ -297,8 +296,25 @@ def _finish(exchanges: Generator[Exchange, None, T]) -> T:
         return outcome
 
 
-def _pack(commands: Sequence[Any]) -> list[bytes]:
-    return [b"".join(map(hiredis.pack_command, commands))]
+def _pack(commands: Sequence[Any]) -> Iterator[bytes]:
+    """Pack a long pipeline in parts, so that Redis runs one while the next is packed."""
+    for start in range(0, len(commands), _COMMANDS_AT_ONCE):
+        yield b"".join(map(hiredis.pack_command, commands[start : start + _COMMANDS_AT_ONCE]))
+
+
+async def _read(connection: Any, count: int) -> list[Any]:
+    """Read replies under one timer, since one each would cost several times as much as the reading."""
+    replies: list[Any] = []
+    try:
+        async with asyncio.timeout(connection.socket_timeout):
+            for _ in range(count):
+                try:
+                    replies.append(await connection.read_response(timeout=math.inf, disconnect_on_error=False))
+                except _REFUSALS as refusal:
+                    replies.append(refusal)
+    except TimeoutError:
+        raise redis.TimeoutError("Timeout reading from the socket") from None
+    return replies
 
 
 def _met_a_replica(replies: list[Any]) -> bool:

@@ -3,17 +3,19 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from itertools import chain, islice, repeat
+from typing import NamedTuple
 
 from streamnb.errors import NoAnswerError
-from streamnb.fields import FEEDBACK_PREFIX, Fields, count_characters, count_rows
+from streamnb.fields import FEEDBACK_PREFIX, Fields, to_rows
 from streamnb.schemas import Ticket
 from streamnb.store.commands import (
+    Command,
     Plan,
     RawEntry,
     entry_order,
     fitting_count,
-    script,
+    flatten,
     to_dict,
     to_text_dict,
 )
@@ -22,9 +24,6 @@ from streamnb.store.damage import Decoder
 from streamnb.store.keys import Keys
 
 _ENTRIES_PER_READ = _ENTRIES_PER_WRITE = 1_000
-_CHARACTERS_PER_WRITE = 500_000
-_ABSENT = b"\xff"
-"""No text in UTF-8 is this."""
 _FIRST_PAGE, _PAGE_BYTES = 64, 500_000
 _metrics = Decoder(dict[str, str], "its latest metrics")
 
@@ -51,33 +50,23 @@ def append(keys: Keys, source: str, columns: Fields) -> Plan[Queued]:
     """Add checked entries to `messages` or `feedback`."""
     entries: list[str] = []
     afters: list[str] = []
-    for some in _short_writes(columns):
-        cells: list[Any] = [count_rows(some)]
-        for name, column in some.items():
-            cells += (
-                name,
-                *([_ABSENT if one is None else one for one in column] if None in column else column),
-            )
-        last, added = yield [
-            ("XREVRANGE", keys.answers_to(source), "+", "-", "COUNT", 1),
-            script("append", [keys.stream(source)], *cells),
-        ]
-        entries += added.decode().split()
-        afters += [last[0][0].decode() if last else "0-0"] * count_rows(some)
+    writes = _writes(keys.stream(source), columns)
+    while some := list(islice(writes, _ENTRIES_PER_WRITE)):
+        last, *added = yield [("XREVRANGE", keys.answers_to(source), "+", "-", "COUNT", 1), *some]
+        entries += map(bytes.decode, added)
+        afters += [last[0][0].decode() if last else "0-0"] * len(added)
     ids = entries if source == "messages" else [FEEDBACK_PREFIX + entry for entry in entries]
     if "id" in columns:
         ids = [own or default for own, default in zip(columns["id"], ids, strict=True)]
     return Queued(ids, entries, afters)
 
 
-def _short_writes(columns: Fields, most: int = _ENTRIES_PER_WRITE) -> Iterator[Fields]:
-    """Split entries, so that no write holds Redis up."""
-    for start in range(0, count_rows(columns), most):
-        some = {name: column[start : start + most] for name, column in columns.items()}
-        if most > 1 and count_characters(some) > _CHARACTERS_PER_WRITE:
-            yield from _short_writes(some, most // 2)
-        else:
-            yield some
+def _writes(stream: str, columns: Fields) -> Iterator[Command]:
+    start = ("XADD", stream, "*")
+    if not columns or any(None in column for column in columns.values()):
+        return ((*start, *flatten(row)) for row in to_rows(columns))
+    cells = chain.from_iterable((repeat(name), column) for name, column in columns.items())
+    return zip(*map(repeat, start), *cells, strict=False)
 
 
 def latest(stream: str, count: int = 1) -> Plan[list[Entry]]:
