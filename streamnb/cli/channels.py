@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from importlib import import_module
 from importlib.util import find_spec
@@ -27,8 +27,6 @@ Reactions = Annotated[
     list[str] | None,
     Option("--reaction", metavar="EMOJI=LABEL", help="A reaction with which staff give a label."),
 ]
-
-_SDKS = {"telegram": "telegram", "slack": "slack_sdk"}
 
 
 def chat(also: Also = None, redis_url: RedisUrl = None, model: Model = None, as_json: Json = False) -> None:
@@ -65,72 +63,65 @@ def chat(also: Also = None, redis_url: RedisUrl = None, model: Model = None, as_
     raise Exit(int(has_failed))
 
 
-def telegram(
-    staff: Members = None,
-    staff_chat: StaffChat = None,
-    reactions: Reactions = None,
-    also: Also = None,
-    redis_url: RedisUrl = None,
-    model: Model = None,
-    as_json: Json = False,
-) -> None:
+def _bridge_command(name: str, sdk: str, help: str) -> Callable[..., None]:
+    """Return the command for a platform, whose class and module have its name."""
+
+    def command(
+        members: Members = None,
+        staff_chat: StaffChat = None,
+        reactions: Reactions = None,
+        also: Also = None,
+        redis_url: RedisUrl = None,
+        model: Model = None,
+        as_json: Json = False,
+    ) -> None:
+        from streamnb.worker.process import prepare_process
+
+        stop = prepare_process()
+
+        from streamnb.channels.bridge import run_bridge
+        from streamnb.channels.platform import Staff
+        from streamnb.config import Settings
+
+        if not find_spec(sdk):
+            raise ConfigError(
+                f"The SDK for {name.title()} is missing. Run `pip install '.[{name}]'` in streamnb's folder."
+            )
+        staff = Staff(_listed(members), staff_chat, dict(map(_reaction, reactions or ())))
+        platform = getattr(import_module(f"streamnb.channels.{name}"), name.title())(
+            Settings.load(model=model)
+        )
+        url, names = _settle(redis_url, model, also)
+
+        def announce(bot: str) -> None:
+            say({"platform": name, "bot": bot, "models": names}, as_json, f"{bot} answers for `{names[0]}`.")
+
+        run_bridge(platform, url, names, staff, stop, announce)
+
+    command.__name__, command.__doc__ = name, help
+    return command
+
+
+telegram = _bridge_command(
+    "telegram",
+    "telegram",
     """Connect a Telegram bot, whose token is in $STREAMNB_TELEGRAM_TOKEN. It needs a worker.
 
     \b
     Example:
       streamnb telegram --staff 1001,1002 --staff-chat=-1009876 --reaction 👎=negative
-    """
-    _bridge("telegram", staff, staff_chat, reactions, also, redis_url, model, as_json)
-
-
-def slack(
-    staff: Members = None,
-    staff_chat: StaffChat = None,
-    reactions: Reactions = None,
-    also: Also = None,
-    redis_url: RedisUrl = None,
-    model: Model = None,
-    as_json: Json = False,
-) -> None:
+    """,
+)
+slack = _bridge_command(
+    "slack",
+    "slack_sdk",
     """Connect a Slack app, by $STREAMNB_SLACK_BOT_TOKEN and $STREAMNB_SLACK_APP_TOKEN. It needs a worker.
 
     \b
     Example:
       streamnb slack --staff U01,U02 --staff-chat C09 --reaction rage=negative
-    """
-    _bridge("slack", staff, staff_chat, reactions, also, redis_url, model, as_json)
-
-
-def _bridge(
-    name: str,
-    members: list[str] | None,
-    staff_chat: str | None,
-    reactions: list[str] | None,
-    also: list[str] | None,
-    redis_url: str | None,
-    model: str | None,
-    as_json: bool,
-) -> None:
-    from streamnb.worker.process import prepare_process
-
-    stop = prepare_process()
-
-    from streamnb.channels.bridge import run_bridge
-    from streamnb.channels.platform import Staff
-    from streamnb.config import Settings
-
-    if not find_spec(_SDKS[name]):
-        raise ConfigError(
-            f"The SDK for {name.title()} is missing. Run `pip install '.[{name}]'` in streamnb's folder."
-        )
-    staff = Staff(_listed(members), staff_chat, dict(map(_reaction, reactions or ())))
-    platform = getattr(import_module(f"streamnb.channels.{name}"), name.title())(Settings.load(model=model))
-    url, names = _settle(redis_url, model, also)
-
-    def announce(bot: str) -> None:
-        say({"platform": name, "bot": bot, "models": names}, as_json, f"{bot} answers for `{names[0]}`.")
-
-    run_bridge(platform, url, names, staff, stop, announce)
+    """,
+)
 
 
 def _settle(redis_url: str | None, model: str | None, also: list[str] | None) -> tuple[str, list[str]]:

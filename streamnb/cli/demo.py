@@ -59,13 +59,18 @@ def demo(
     from streamnb.cli.demo_views import JsonView, LiveView, PlainView, Show
     from streamnb.config import Recipe, Settings
     from streamnb.demo.replay import replay, set_stage
+    from streamnb.files.examples import read_examples
     from streamnb.schemas import Feedback
 
     refusals = Refusals()
     with open_rows(
         file or str(_BUILT_IN), Kind.EXAMPLES, layout_for(text_column, label_column, encoding, value_columns)
     ) as rows:
-        examples = [example for _, example in refusals.sift(rows.name, rows, Feedback.parse)]
+        examples = [
+            Feedback.parse({"text": text, "label": label, "weight": weight, "values": values})
+            for batch in read_examples(rows, refusals.of(rows.name))
+            for _, text, label, weight, values in zip(*batch, strict=True)
+        ]
     if not examples:
         raise UnreadableFileError("No row can be replayed. Correct what is reported above.")
     if shuffle:

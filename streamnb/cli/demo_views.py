@@ -84,7 +84,7 @@ class LiveView(PlainView):
         self._history: list[Metrics] = []
         self._console = Console()
         self._live = Live(
-            Text("Starting the workers. The first run compiles, which takes a few seconds."),
+            Text("Starting the workers."),
             console=self._console,
             auto_refresh=False,
             transient=True,

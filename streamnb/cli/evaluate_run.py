@@ -19,8 +19,9 @@ from streamnb.evaluation.figures import Findings, find, ranked
 from streamnb.evaluation.plans import Data, Plan
 from streamnb.evaluation.presets import objection
 from streamnb.evaluation.trial import Trial
+from streamnb.fields import parse_values
 from streamnb.files import Kind, Layout, Row, open_rows
-from streamnb.schemas import Feedback
+from streamnb.files.examples import read_examples
 
 _ROWS_TO_FIND_TEXT = 200
 
@@ -113,16 +114,18 @@ def _lacks_text(request: Request) -> bool:
 def _read(path: str, layout: Layout, refusals: Refusals) -> list[Example]:
     with open_rows(path, Kind.EXAMPLES, layout) as rows, reporting("Reading"):
         examples = [
-            Example(row.text or "", row.label or "", row.weight, _values(row), rows.name, line)
-            for line, row in refusals.sift(rows.name, rows, Feedback.parse)
+            Example(text or "", label, weight, _sorted(values), rows.name, line)
+            for batch in read_examples(rows, refusals.of(rows.name))
+            for line, text, label, weight, values in zip(*batch, strict=True)
         ]
     if not examples:
         raise UnreadableFileError(f"No row of {rows.name} can be used. Correct what is reported above.")
     return examples
 
 
-def _values(row: Feedback) -> str | None:
-    return json.dumps(row.values, sort_keys=True, ensure_ascii=False) if row.values else None
+def _sorted(values: str | None) -> str | None:
+    numbers = values and parse_values(values)
+    return json.dumps(numbers, sort_keys=True, ensure_ascii=False) if numbers else None
 
 
 def _plan(request: Request, data: Data, first_test_row: int) -> Plan:

@@ -1,19 +1,16 @@
 """Gathers a command's input from its arguments, a file or standard input, and reports bad rows."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import typer
 
 from streamnb.cli.output import counted, note
 from streamnb.errors import ConfigError
 from streamnb.fields import Fields, count_rows, spell, to_columns
-from streamnb.files import BadRow, Kind, Layout, Row, open_rows, parse_rows
-
-T = TypeVar("T")
-Parse = Callable[[Mapping[str, Any]], T]
+from streamnb.files import Kind, Layout, open_rows
 
 _ROWS_AT_ONCE = 4_000
 _MOST_REPORTS = 50
@@ -35,9 +32,6 @@ class Refusals:
     def of(self, name: str) -> Callable[[int, object], None]:
         """Return what a reader of this file should tell of its bad rows."""
         return lambda line, problem: self.add(f"{name}, line {line}", problem)
-
-    def sift(self, name: str, rows: Iterable[Row | BadRow], parse: Parse[T]) -> Iterator[tuple[int, T]]:
-        return parse_rows(rows, parse, self.of(name))
 
     def fail_if_any(self) -> None:
         if self.count:

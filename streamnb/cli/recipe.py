@@ -76,7 +76,7 @@ def recipe(
       streamnb recipe --model support --preset complement
     """
     from streamnb.cli.target import open_model
-    from streamnb.config import scoring_of
+    from streamnb.config import check_bias, scoring_of
     from streamnb.store.snapshot import read_snapshot
 
     chosen = (scoring_of(preset) if preset else {}) | parse_changes(changes)
@@ -88,8 +88,10 @@ def recipe(
             from streamnb.worker.forgetting import count_due
             from streamnb.worker.rebuild import change_recipe
 
-            old = connection.perform(read_snapshot(client.model)).recipe
-            wanted = old.changed(chosen)
+            snapshot = connection.perform(read_snapshot(client.model))
+            old, wanted = snapshot.recipe, snapshot.recipe.changed(chosen)
+            if "bias" in chosen and not wanted.labels:
+                check_bias(wanted.bias, (label.name for label in snapshot.labels.values()))
             stored = (example for _, example in scan_examples(connection, Keys(client.model)))
             if wanted.forgets and not yes and (due := count_due(stored, wanted)):
                 raise ConfigError(

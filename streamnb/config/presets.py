@@ -1,6 +1,7 @@
 """Recipes that have names."""
 
-from streamnb.config.recipe import BESIDE_SCORES, SENTIMENTS, Recipe
+from streamnb.config.checks import SENTIMENTS
+from streamnb.config.recipe import BESIDE_SCORES, Recipe
 from streamnb.config.settings import DEFAULT_MODEL
 from streamnb.errors import ConfigError
 

@@ -1,8 +1,7 @@
 """How a model reads text, learns and answers."""
 
-import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -10,11 +9,11 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
-    ValidationInfo,
     field_validator,
 )
 
 from streamnb import fields
+from streamnb.config import checks
 from streamnb.config.bot import MAX_BOT_RULES, BotRule
 from streamnb.config.parsing import (
     Duration,
@@ -25,16 +24,13 @@ from streamnb.config.parsing import (
     from_json_list,
     none_if_off,
 )
-from streamnb.config.rules import Rule, check_cost
+from streamnb.config.rules import Rule
 from streamnb.config.stop_words import expand
 from streamnb.errors import ConfigError
-
-SENTIMENTS = ("negative", "neutral", "positive")
 
 FEATURES_VERSION = 1
 """Stored with each recipe. Any change to the features that a text gives must raise it."""
 
-LONGEST_NGRAM = 5
 MAX_LISTED = 100_000
 """The most keywords, or selected features."""
 
@@ -57,22 +53,10 @@ _CanBeOff = BeforeValidator(none_if_off)
 _READING = ("tokeniser", "stop_words", "punctuation", "lemmas", "stemmer", "ngrams", "char_grams", "keywords")
 
 
-def _has_front_end(settings: Mapping[str, Any]) -> bool:
-    alters_tokens = any(map(settings.get, ("stop_words", "lemmas", "stemmer")))
-    return alters_tokens or settings.get("tokeniser") != "builtin" or not settings.get("punctuation")
-
-
-def _needs_plain_counts(settings: Mapping[str, Any]) -> bool:
-    counts_examples = settings.get("kind") == "bernoulli" or settings.get("min_count") != 1
-    return counts_examples or settings.get("smoothing") == "zero_to_one"
-
-
 class Recipe(BaseModel):
     """How a model reads text, learns and answers."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     labels: tuple[str, ...] = Field(default=(), max_length=fields.MAX_LABELS)
     """The only labels allowed. If empty, labels come from feedback."""
@@ -112,7 +96,7 @@ class Recipe(BaseModel):
     """Count a feature once per text, or as often as it occurs."""
     smoothing: Annotated[Literal["add", "zero_to_one"], _Choice] = "add"
     """Add `alpha` to every count, or raise a zero to one."""
-    length_weighting: bool = Field(default_factory=lambda given: not _needs_plain_counts(given))
+    length_weighting: bool = Field(default_factory=lambda given: not checks.needs_plain_counts(given))
     """Let long and short examples count alike."""
     alpha: float = Field(
         default_factory=lambda given: 16.0 if given.get("length_weighting") else 0.1, ge=1e-10, le=1e10
@@ -164,113 +148,19 @@ class Recipe(BaseModel):
     conversation_idle: Annotated[Duration, Field(le=10**10)] = 86_400.0
     """Seconds of silence after which the bot starts a conversation afresh."""
 
-    @field_validator("ngrams", mode="before")
-    @classmethod
-    def _read_range(cls, given: object) -> object:
-        sizes = [int(size) for size in re.findall(r"\d+", str(given))]
-        if not (len(sizes) in (1, 2) and 1 <= sizes[0] <= sizes[-1] <= LONGEST_NGRAM):
-            raise ValueError(f"Write it like 1 or 1-3, with sizes from 1 to {LONGEST_NGRAM}")
-        return sizes[0], sizes[-1]
-
-    @field_validator("selected_by")
-    @classmethod
-    def _go_with_a_selection(cls, ranking: str | None, info: ValidationInfo) -> str | None:
-        return ranking if info.data.get("selected") else None
-
-    @field_validator("length_weighting")
-    @classmethod
-    def _leave_counts_plain(cls, weighting: bool, info: ValidationInfo) -> bool:
-        if weighting and _needs_plain_counts(info.data):
-            raise ValueError("`bernoulli`, `zero_to_one` and `min_count` need plain counts. Leave it out")
-        return weighting
-
-    @field_validator("prior", mode="before")
-    @classmethod
-    def _cover_the_labels(cls, given: object, info: ValidationInfo) -> object:
-        if as_a_choice(given) in ("learned", "uniform"):
-            return as_a_choice(given)
-        shares = from_json(given) if str(given).lstrip().startswith("{") else None
-        if not (isinstance(shares, dict) and all(type(n) in (int, float) and n > 0 for n in shares.values())):
-            raise ValueError('Use learned, uniform, or shares above 0 such as {"spam": 0.1, "ham": 0.9}')
-        by_key = {fields.label_key(label): share for label, share in shares.items()}
-        if not by_key or by_key.keys() != set(map(fields.label_key, info.data.get("labels", ()))):
-            raise ValueError("Name the model's labels in `labels`, and give a share to each of them")
-        return by_key
-
-    @field_validator("bias")
-    @classmethod
-    def _key_by_label(cls, bias: dict[str, float]) -> dict[str, float]:
-        return {fields.label_key(label): amount for label, amount in bias.items()}
-
-    @field_validator("lexicon")
-    @classmethod
-    def _speak_of_sentiments(cls, lexicon: bool, info: ValidationInfo) -> bool:
-        if lexicon and info.data.get("labels") != SENTIMENTS:
-            raise ValueError(f"It needs the labels {','.join(SENTIMENTS)}, which the preset `sentiment` sets")
-        if lexicon and _has_front_end(info.data):
-            raise ValueError("It reads only the built-in tokens, unchanged. Set lexicon=false as well")
-        return lexicon
-
-    @field_validator("labels", mode="before")
-    @classmethod
-    def _split_at_commas(cls, labels: object) -> object:
-        return (labels.split(",") if labels not in ("", "any") else ()) if isinstance(labels, str) else labels
-
-    @field_validator("labels")
-    @classmethod
-    def _offer_a_choice(cls, labels: tuple[str, ...]) -> tuple[str, ...]:
-        if len(labels) == 1 or len(set(map(fields.label_key, labels))) < len(labels):
-            raise ValueError("Name two or more labels, each once")
-        return tuple(map(fields.clean_label, labels))
-
-    @field_validator("aliases")
-    @classmethod
-    def _compare_like_labels(cls, aliases: dict[str, str]) -> dict[str, str]:
-        return {fields.label_key(alias): fields.clean_label(label) for alias, label in aliases.items()}
-
-    @field_validator("aliases")
-    @classmethod
-    def _lead_to_labels(cls, aliases: dict[str, str], info: ValidationInfo) -> dict[str, str]:
-        allowed = set(map(fields.label_key, info.data.get("labels", ())))
-        if allowed and not allowed.issuperset(map(fields.label_key, aliases.values())):
-            raise ValueError("Each alias must name one of `labels`")
-        return aliases
-
-    @field_validator("rules")
-    @classmethod
-    def _give_labels(cls, rules: tuple[Rule, ...], info: ValidationInfo) -> tuple[Rule, ...]:
-        allowed = set(map(fields.label_key, info.data.get("labels", ())))
-        for rule in rules:
-            if allowed and fields.label_key(rule.label) not in {*allowed, *info.data.get("aliases", ())}:
-                raise ValueError(f"The rule {rule.name!r} gives {rule.label!r}. Use one of `labels`")
-        if len({rule.name for rule in rules}) < len(rules):
-            raise ValueError("Give each rule a name of its own")
-        check_cost(rules)
-        return rules
-
-    @field_validator("mood")
-    @classmethod
-    def _have_feelings(cls, mood: bool, info: ValidationInfo) -> bool:
-        allowed = set(map(fields.label_key, info.data.get("labels", ())))
-        if mood and allowed and "negative" not in allowed:
-            raise ValueError("It needs a label `negative`. Add that, or set mood=false")
-        return mood
-
-    @field_validator("bot_rules")
-    @classmethod
-    def _fit_the_model(cls, rules: tuple[BotRule, ...], info: ValidationInfo) -> tuple[BotRule, ...]:
-        allowed = set(map(fields.label_key, info.data.get("labels", ())))
-        for rule in rules:
-            if [other.name for other in rules].count(rule.name) > 1:
-                raise ValueError(f"Two rules are named {rule.name!r}. Give each a name of its own")
-            for label in rule.label:
-                if allowed and fields.label_key(label) not in {*allowed, *info.data.get("aliases", ())}:
-                    raise ValueError(
-                        f"The rule {rule.name!r} asks for the label {label!r}. Use one of the model's"
-                    )
-            if (rule.mood_below, rule.mood_above) != (None, None) and not info.data.get("mood"):
-                raise ValueError(f"The rule {rule.name!r} asks about the mood. Set mood=true for that")
-        return rules
+    _read_ngrams = field_validator("ngrams", mode="before")(checks.read_ngrams)
+    _ranking_needs_selection = field_validator("selected_by")(checks.ranking_needs_selection)
+    _weighting_fits_kind = field_validator("length_weighting")(checks.weighting_fits_kind)
+    _prior_covers_labels = field_validator("prior", mode="before")(checks.prior_covers_labels)
+    _read_bias = field_validator("bias")(checks.read_bias)
+    _lexicon_fits_recipe = field_validator("lexicon")(checks.lexicon_fits_recipe)
+    _read_labels = field_validator("labels", mode="before")(checks.read_labels)
+    _labels_offer_choice = field_validator("labels")(checks.labels_offer_choice)
+    _read_aliases = field_validator("aliases")(checks.read_aliases)
+    _aliases_name_labels = field_validator("aliases")(checks.aliases_name_labels)
+    _rules_give_labels = field_validator("rules")(checks.rules_give_labels)
+    _mood_has_negative = field_validator("mood")(checks.mood_has_negative)
+    _bot_rules_fit_model = field_validator("bot_rules")(checks.bot_rules_fit_model)
 
     @property
     def has_bot(self) -> bool:
@@ -279,7 +169,7 @@ class Recipe(BaseModel):
     @property
     def has_front_end(self) -> bool:
         """Whether Python works on the tokens before the kernel gets them."""
-        return _has_front_end(self.__dict__)
+        return checks.has_front_end(self.__dict__)
 
     @property
     def refits(self) -> bool:
@@ -307,13 +197,15 @@ class Recipe(BaseModel):
             weighs = trial.length_weighting or (
                 self.length_weighting
                 and "length_weighting" not in changes
-                and not _needs_plain_counts(trial.__dict__)
+                and not checks.needs_plain_counts(trial.__dict__)
             )
             if weighs != self.length_weighting and "alpha" not in changes:
                 del wanted["alpha"]
             recipe = self.model_validate({**wanted, "length_weighting": weighs})
         except ValidationError as invalid:
             raise ConfigError(explain(invalid)) from None
+        if "bias" in changes and recipe.labels:
+            checks.check_bias(recipe.bias, recipe.labels)
         if self.selected == recipe.selected != () and any(
             getattr(self, n) != getattr(recipe, n) for n in _READING
         ):

@@ -1,11 +1,11 @@
 """What a process is told by its environment and its options."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
 from streamnb.config.parsing import explain
 from streamnb.errors import ConfigError
@@ -14,15 +14,16 @@ DEFAULT_MODEL = "sentiment"
 MODEL_NAME = r"[a-z0-9][a-z0-9_-]{0,63}"
 
 
-class _Models(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="STREAMNB_", env_ignore_empty=True, frozen=True)
+def _from_environment(name: str) -> str | None:
+    return os.environ.get(f"STREAMNB_{name.upper()}") or None
+
+
+class Settings(BaseModel):
+    """Each can be set in the environment, as `STREAMNB_` and its name in capitals. `load` reads that."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     model: str = DEFAULT_MODEL
-
-
-class Settings(_Models):
-    """Each can be set in the environment, as `STREAMNB_` and its name in capitals."""
-
     redis_url: SecretStr | None = None
     data_dir: Path | None = None
     """Where the private local server keeps its files. The default is the user's data folder."""
@@ -58,15 +59,16 @@ class Settings(_Models):
     @classmethod
     def load(cls, **given: Any) -> Self:
         """Read the environment, overridden by whatever is given and is not None."""
+        found = [*((name, _from_environment(name)) for name in cls.model_fields), *given.items()]
         try:
-            return cls(**{name: value for name, value in given.items() if value is not None})
+            return cls.model_validate({name: value for name, value in found if value is not None})
         except ValidationError as invalid:
             raise ConfigError(explain(invalid)) from None
 
     @classmethod
     def load_each(cls, model: str | None = None, **given: Any) -> list[Self]:
         """As `load`, for a worker, whose `model` may be several names with commas between them."""
-        names = (model or _Models().model).split(",")
+        names = (model or _from_environment("model") or DEFAULT_MODEL).split(",")
         return [cls.load(model=name, **given) for name in dict.fromkeys(map(str.strip, names))]
 
     @property

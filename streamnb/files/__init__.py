@@ -1,7 +1,7 @@
 """Read examples, messages or feedback from a file or from standard input. Write CSV."""
 
 from streamnb.files.reader import Rows, open_rows
-from streamnb.files.rows import BadRow, Block, Kind, Layout, Row, layout_for, parse_rows
+from streamnb.files.rows import BadRow, Block, Kind, Layout, Row, layout_for
 from streamnb.files.writing import CsvWriter
 
 __all__ = [
@@ -14,5 +14,4 @@ __all__ = [
     "Rows",
     "layout_for",
     "open_rows",
-    "parse_rows",
 ]

@@ -31,8 +31,9 @@ class Splitter:
         """The columns in the latest header."""
         self._source, self.separator = source, separator
         self._dialect = csv.reader((), delimiter=separator, skipinitialspace=True, strict=True).dialect
-        # An odd run of quotes closes a cell, and `csv` allows no blanks after that.
-        self._padded_quote = re.compile(rf'(?<!")("(?:"")*+) ++(?={re.escape(separator)}|$)')
+        # A cell in quotes, which may stay open, and the blanks after it that `csv` would refuse.
+        ends = re.escape(separator)
+        self._quoted = re.compile(rf'(?<![^{ends}])( *+"(?:[^"]++|"")*+"?)(?: ++(?={ends}|$))?')
 
     def records(self, lines: Lines) -> Records:
         separator, waiting = self.separator, lines.waiting
@@ -60,7 +61,7 @@ class Splitter:
         """Yield a record that spans lines or, if its quote never closes, the rows that it took in."""
         while True:
             taken = io.StringIO()
-            cells = self._parse(map(self._unpad, self._take(start, line, lines, taken)))
+            cells = self._parse(self._take(start, line, lines, taken))
             if taken.tell() == len(line):
                 yield start, self._split_alone(line)
                 return
@@ -78,7 +79,7 @@ class Splitter:
     def _take(self, start: int, first: str, lines: Lines, taken: io.StringIO) -> Iterator[str]:
         """Yield the lines that a quote opened in `first` may cover, keeping them in `taken`."""
         taken.write(first)
-        yield first
+        yield self._unpad(first)
         maybe_bare = self._is_whole_tsv_row(first)
         for _, text in lines:
             taken.write(line := text + "\n")
@@ -87,7 +88,7 @@ class Splitter:
             if maybe_bare and self._is_whole_tsv_row(line):
                 return
             maybe_bare = maybe_bare and line.isspace()
-            yield line
+            yield self._unpad('"' + line)[1:]  # It starts inside a quote.
 
     def _is_whole_tsv_row(self, line: str) -> bool:
         # Texts seldom hold tabs, so TSV is often written with no quoting. Commas prove nothing.
@@ -100,7 +101,7 @@ class Splitter:
         return _UNPAIRED_QUOTE if cells is None else cells
 
     def _unpad(self, line: str) -> str:
-        return self._padded_quote.sub(r"\1", line) if '" ' in line else line
+        return self._quoted.sub(r"\1", line) if '" ' in line else line
 
     def _parse(self, lines: Iterable[str]) -> list[str] | None:
         try:

@@ -1,15 +1,12 @@
 """What a caller asks of a file, and what it gets back."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
-from streamnb.errors import InvalidInputError
 from streamnb.fields import Fields, to_rows
-
-T = TypeVar("T")
 
 Refuse = Callable[[int, object], None]
 """Is told the line of a row that cannot be used, and why."""
@@ -94,21 +91,6 @@ class Layout:
 
     finds_values: bool = False
     """With no `value_columns` and no `values` column, take every spare column of numbers."""
-
-
-def parse_rows(
-    rows: Iterable[Row | BadRow],
-    parse: Callable[[Mapping[str, Any]], T],
-    refuse: Refuse,
-) -> Iterator[tuple[int, T]]:
-    """Yield the good rows, parsed, with their line numbers, and tell `refuse` of the others."""
-    for row in rows:
-        try:
-            if isinstance(row, BadRow):
-                raise InvalidInputError("bad_field", row.problem)
-            yield row.line, parse(row.fields)
-        except InvalidInputError as error:
-            refuse(row.line, error)
 
 
 def layout_for(

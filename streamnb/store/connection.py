@@ -309,7 +309,9 @@ async def _read(connection: Any, count: int) -> list[Any]:
         async with asyncio.timeout(connection.socket_timeout):
             for _ in range(count):
                 try:
-                    replies.append(await connection.read_response(timeout=math.inf, disconnect_on_error=False))
+                    replies.append(
+                        await connection.read_response(timeout=math.inf, disconnect_on_error=False)
+                    )
                 except _REFUSALS as refusal:
                     replies.append(refusal)
     except TimeoutError:

@@ -98,6 +98,11 @@ def test_tune_applies_only_a_gain(desk, cli):
     assert "100.0% before, 100.0% after. No sure gain" in cli("tune").stdout
     assert desk.client.classify("refund").version == version
 
+    assert "Choose from " in cli("recipe", "--set", 'bias={"parcle": 50}', status=1).stderr
+    assert (
+        "Choose from a, b"
+        in cli("init", "--model", "m", "--labels", "a,b", "--set", 'bias={"c": 1}', status=1).stderr
+    )
     cli("recipe", "--set", 'bias={"parcel": 50}')
     assert cli("tune", "--dry-run", "--json").records[0]["applied"] is False
     assert desk.client.classify("refund it").label == "parcel"

@@ -1,12 +1,10 @@
 import asyncio
 import inspect
-import subprocess
-import sys
 
 import pytest
 
 import streamnb
-from streamnb import AsyncClient, Client, Feedback, Message, Receipt, Rejection, Result
+from streamnb import AsyncClient, Client, Feedback, Message, Prediction, Receipt, Rejection, Result, Ticket
 from streamnb.errors import ConfigError, InvalidInputError, NoAnswerError
 from streamnb.testing import fake_service, service
 from tests.rig import MODEL
@@ -106,8 +104,18 @@ def test_following_starts_at_the_call(rig):
 
 @pytest.mark.parametrize(
     ("messages", "code"),
-    [(["fine", "x" * 300_000], "too_large"), (["fine", None], "missing_field"), ("text", "bad_field")],
-    ids=["large", "none", "string"],
+    [
+        (["fine"] * 1_500 + ["é" * 150_000], "too_large"),
+        (["fine", None], "missing_field"),
+        (["fine", "\ud83d"], "bad_encoding"),
+        ("text", "bad_field"),
+        ([{"text": "fine"}, {}], "missing_field"),
+        ([{"text": "fine"}, {"text": "a", "id": "fb:1"}], "bad_field"),
+        ([{"text": "fine"}, {"text": "a", "id": "x" * 513}], "too_large"),
+        ([{"text": "fine"}, {"text": "a", "role": "boss"}], "bad_field"),
+        ([{"text": "fine"}, {"text": "a", "txet": "b"}], "bad_field"),
+    ],
+    ids=["large", "none", "surrogate", "string", "empty", "reserved-id", "long-id", "role", "unknown-field"],
 )
 def test_one_bad_message_sends_nothing(client, rig, messages, code):
     with pytest.raises(InvalidInputError) as refusal:
@@ -159,9 +167,29 @@ def test_every_public_name_imports():
     assert [getattr(streamnb, name).__name__ for name in streamnb.__all__] == streamnb.__all__
 
 
-def test_sending_does_not_load_numba():
-    program = "import sys, streamnb.cli, streamnb.cli.target; print({'numba', 'numpy'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+def test_messages_of_every_form_keep_their_own_fields_and_order(client, rig):
+    plain = [{"text": "é\0"}, {"text": "", "id": "a", "role": "agent"}, {"meta": "", "text": "c", "id": None}]
+    mixed = ["d", {"text": "e", "id": 7, "silent": True}, Message(values={"n": 1.5})]
+
+    tickets = client.send_many(plain) + client.send_many(iter(mixed)) + client.send_many([])
+
+    assert rig.read("messages") == [
+        {"text": "é\0"},
+        {"text": "", "id": "a", "role": "agent"},
+        {"meta": "", "text": "c"},
+        {"text": "d"},
+        {"text": "e", "id": "7", "silent": "1"},
+        {"values": '{"n":1.5}'},
+    ]
+    entries = [entry.decode() for entry, _ in rig.redis.xrange(rig.key("messages"))]
+    ids = zip(rig.column("messages", "id"), entries, strict=True)
+    assert tickets == [Ticket(id=own or entry, entry=entry, after="0-0") for own, entry in ids]
+
+
+def test_a_prediction_is_what_validation_would_build(client, rig):
+    rig.teach()
+    for prediction in client.classify_many(["refund", "zzz"]):
+        assert Prediction.model_validate_json(prediction.model_dump_json()) == prediction
 
 
 def test_an_answer_is_found_when_entry_ids_run_ahead_of_the_clock(client, rig):

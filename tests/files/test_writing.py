@@ -31,3 +31,9 @@ TEXTS = st.text(st.sampled_from("a '\",;\t\n=-@é"), min_size=1).map(str.strip).
 @given(st.lists(st.fixed_dictionaries({"text": TEXTS, "label": TEXTS}), min_size=1, max_size=5))
 def test_what_is_written_is_read_back(read, records):
     assert [row.fields for row in read(written(["text", "label"], records))] == records
+
+
+@pytest.mark.parametrize("text", ['" \n;', 'a\nb," \nc', 'a\n" ,b'])
+def test_blanks_beside_a_quote_inside_a_cell_are_kept(read, text):
+    records = [{"text": text, "label": text}]
+    assert [row.fields for row in read(written(["text", "label"], records))] == records
