@@ -43,13 +43,13 @@ try() (
   python workers/warm_up.py
   export NUMBA_CACHE_DIR=$work/$name/compiled-late
   python "$work/source/scripts/smoke.py"
-  if [[ -e $NUMBA_CACHE_DIR ]]; then
-    echo "workers/warm_up.py left these to compile later: $(ls "$NUMBA_CACHE_DIR")"
-    exit 1
-  fi
   if [[ $name != git ]] && ((${#tests[@]})); then
     install --extra test
     pytest -q -p no:cacheprovider -k "not fake_rig" "${tests[@]}"
+  fi
+  if [[ -e $NUMBA_CACHE_DIR ]]; then
+    echo "workers/warm_up.py left these to compile later: $(ls "$NUMBA_CACHE_DIR")"
+    exit 1
   fi
 )
 

@@ -1,10 +1,7 @@
 """Compiles every kernel by using it once, so that an image or a read-only install starts at once."""
 
-from contextlib import closing
-
 from streamnb import NaiveBayes
 from streamnb.config import recipe_for
-from streamnb.store.connection import Connection
 from streamnb.testing import fake_service
 from streamnb.worker.backups import take_backup
 from streamnb.worker.rebuild import change_recipe
@@ -27,11 +24,13 @@ if __name__ == "__main__":
         model.classify(TEXTS[0], explain=True)
         model.features(TEXTS[0])
 
-    with fake_service("sentiment", recipe_for("sentiment").changed(RULES)) as fake:
-        for text, label in zip(TEXTS[:40], LABELS, strict=False):
-            fake.client.feedback(fake.client.send(f"help {text}", conversation="any").id, label)
-        fake.settle(timeout=600)
-        with closing(Connection(fake.url)) as connection:
+    # The bot's kernel is compiled once for a model with rules, and once for one without.
+    for rules in (RULES, {}):
+        with fake_service("sentiment", recipe_for("sentiment").changed(rules)) as fake:
+            for text, label in zip(TEXTS[:40], LABELS, strict=False):
+                fake.client.feedback(fake.client.send(f"help {text}", conversation="any").id, label)
+            fake.settle(timeout=600)
+            connection = fake.client.connection
             change_recipe(connection, "sentiment", {"selected": ["good", "bad"], "selected_by": "df"})
             take_backup(connection, "sentiment")
-        fake.client.classify(TEXTS[0], explain=True)
+            fake.client.classify(TEXTS[0], explain=True)
