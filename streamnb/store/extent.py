@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 from streamnb.store.commands import entry_order, to_dict
 from streamnb.store.connection import Connection
-from streamnb.store.remains import types_of
+from streamnb.store.inspecting import types_of
 
 
 class Extent(NamedTuple):

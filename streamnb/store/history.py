@@ -11,7 +11,7 @@ from streamnb.store.commands import entry_order, flatten, script, to_dict
 from streamnb.store.connection import Connection
 from streamnb.store.extent import Extent
 from streamnb.store.keys import Keys
-from streamnb.store.remains import ENTRY_ID
+from streamnb.store.streams import is_position
 
 REPLAY_OF = "replay_of"
 """The field in which a replayed entry names the entry that was first sent."""
@@ -35,7 +35,7 @@ class Resend(NamedTuple):
 
 def origin_of(entry: str, flat: Sequence[bytes]) -> str:
     given = to_dict(flat).get(REPLAY_OF.encode(), b"").decode(errors="replace")
-    return min(entry, given, key=entry_order) if ENTRY_ID.fullmatch(given) else entry
+    return min(entry, given, key=entry_order) if is_position(given) else entry
 
 
 class History:

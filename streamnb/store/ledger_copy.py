@@ -8,11 +8,12 @@ from streamnb.store.commands import to_dict
 from streamnb.store.connection import Connection
 from streamnb.store.damage import damaged
 from streamnb.store.examples import EXAMPLE
+from streamnb.store.inspecting import types_of
 from streamnb.store.keys import Keys
 from streamnb.store.ledger import Ledger
 from streamnb.store.log import GapError, changes_since
 from streamnb.store.records import Change, Example
-from streamnb.store.remains import Remains, types_of
+from streamnb.store.remains import Remains
 from streamnb.store.validity import check_example
 
 _ROWS_PER_READ = 500

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from streamnb.schemas import SAMPLES
 from streamnb.store.commands import to_text_dict
+from streamnb.store.inspecting import types_of
 from streamnb.store.ledger_copy import LedgerCopy
 from streamnb.store.records import Change
-from streamnb.store.remains import labels_with_keys, types_of
+from streamnb.store.remains import labels_with_keys
 from streamnb.store.sums import Sums
 
 _VALUES_PER_READ = 2_000

@@ -8,6 +8,7 @@ from streamnb.errors import InvalidInputError
 from streamnb.store.commands import entry_order, flatten, now_ms, script
 from streamnb.store.connection import Connection
 from streamnb.store.damage import Decoder
+from streamnb.store.inspecting import scan_members
 from streamnb.store.keys import Keys
 from streamnb.store.rejections import rejection
 
@@ -93,10 +94,8 @@ class Outbox:
         return rejection("delivery", job.entry, job.id, given, error) + flatten(route)
 
     def erase(self, ids: Collection[str]) -> None:
-        cursor = None
-        while cursor != b"0":
-            [(cursor, page)] = self._connection.run(("ZSCAN", self._key, cursor or 0, "COUNT", 200))
-            self.done([job for job in map(_job, page[::2]) if job.id in ids])
+        for page in scan_members(self._connection, self._key):
+            self.done([job for job in map(_job, page) if job.id in ids])
 
 
 def scheduled(jobs: Iterable[Job], now: int) -> list[str]:

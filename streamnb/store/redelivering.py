@@ -9,14 +9,14 @@ from streamnb.store.damage import decoded
 from streamnb.store.failed_inputs import Failure
 from streamnb.store.keys import Keys
 from streamnb.store.outbox import COPIES, WEBHOOKS, Job
-from streamnb.store.remains import ENTRY_ID
 from streamnb.store.served import find_served
+from streamnb.store.streams import is_position
 
 
 def redeliver(connection: Connection, keys: Keys, recipe: Recipe, failure: Failure, dry_run: bool) -> str:
     """Return the reason for skipping it, if there is one."""
     outbox, name, fields, now = failure.get("outbox"), failure.get("id"), failure.input, now_ms()
-    entry = failure.get("entry") if ENTRY_ID.fullmatch(failure.get("entry")) else failure.position
+    entry = failure.get("entry") if is_position(failure.get("entry")) else failure.position
     target = decoded(failure.get("target"), dict[str, str])
     if target is None or not outbox or failure.get("replayable") != "1":
         return "not_replayable"

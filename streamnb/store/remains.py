@@ -1,7 +1,5 @@
 """Reads a model's own hashes without assuming that they are whole, or there at all."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,12 +7,13 @@ from streamnb.config import FEATURES_VERSION, Recipe
 from streamnb.store.commands import script, to_text_dict
 from streamnb.store.connection import Connection
 from streamnb.store.damage import decoded
+from streamnb.store.inspecting import types_of
 from streamnb.store.keys import Keys
 from streamnb.store.models import FORMAT_VERSION, read_recipe
 from streamnb.store.records import LabelState, Progress
 from streamnb.store.scanning import scan_keys
+from streamnb.store.streams import is_position
 
-ENTRY_ID = re.compile(r"[0-9]{1,20}-[0-9]{1,20}")
 VERSIONS = {"format": str(FORMAT_VERSION), "features": str(FEATURES_VERSION)}
 
 
@@ -61,9 +60,9 @@ class Remains:
 
     def progress(self) -> Progress | None:
         progress, cursor = decoded(self.fields.get("progress", ""), Progress), self.fields.get("cursor", "")
-        if progress and ENTRY_ID.fullmatch(progress.cursor):
+        if progress and is_position(progress.cursor):
             return progress
-        return Progress(cursor) if ENTRY_ID.fullmatch(cursor) else None
+        return Progress(cursor) if is_position(cursor) else None
 
     def unusable_fields(self) -> list[str]:
         progress = decoded(self.fields.get("progress", "{}"), Progress)
@@ -75,12 +74,6 @@ class Remains:
             "cursor": progress is not None and progress.cursor == self.fields.get("cursor"),
         }
         return [name for name, usable in is_usable.items() if not usable]
-
-
-def types_of(connection: Connection, keys: Sequence[str]) -> dict[str, str]:
-    """Return the type of each of one model's keys, or `none`."""
-    kinds = connection.run(*(("TYPE", key) for key in keys)) if keys else []
-    return {key: kind.decode() for key, kind in zip(keys, kinds, strict=True)}
 
 
 def labels_with_keys(connection: Connection, keys: Keys) -> set[str]:

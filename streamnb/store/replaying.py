@@ -17,9 +17,9 @@ from streamnb.store.history import REPLAY_OF, History, Resend, origin_of
 from streamnb.store.keys import Keys
 from streamnb.store.records import Example
 from streamnb.store.redelivering import redeliver
-from streamnb.store.remains import ENTRY_ID
 from streamnb.store.served import Served, as_of, find_served
 from streamnb.store.snapshot import read_snapshot
+from streamnb.store.streams import is_position
 
 REASONS = {
     "not_replayable": "the error does not hold the whole input",
@@ -155,11 +155,7 @@ def _why_never(failure: Failure, is_named: bool) -> str:
     given, source, code = failure.input, failure.get("stream"), failure.get("code")
     if code == "forgotten":
         return code
-    if (
-        source not in _SOURCES
-        or failure.get("replayable") != "1"
-        or not ENTRY_ID.fullmatch(failure.get("entry"))
-    ):
+    if source not in _SOURCES or failure.get("replayable") != "1" or not is_position(failure.get("entry")):
         return "not_replayable"
     if code == "poison" and not is_named:
         return code

@@ -1,14 +1,14 @@
 """Finds and clears damage in the keys that a rebuild leaves alone: `served` and the parked feedback."""
 
-from collections.abc import Iterator
+from itertools import chain
 
 from streamnb.errors import UnusableModelError
 from streamnb.store.commands import script, to_dict
 from streamnb.store.connection import Connection
 from streamnb.store.damage import decoded
+from streamnb.store.inspecting import scan_members, wrong_types
 from streamnb.store.keys import Keys
 from streamnb.store.records import Waiting
-from streamnb.store.remains import types_of
 from streamnb.store.served import read_record
 
 _STEP = 100
@@ -23,7 +23,7 @@ class Strays:
         self._ids: list[bytes] = []
         kinds = {keys.served: "zset", keys.parked: "hash", keys.parked_since: "zset"}
         # Another check names a key of the wrong type.
-        if all(kind in (kinds[key], "none") for key, kind in types_of(connection, list(kinds)).items()):
+        if not wrong_types(connection, kinds):
             self._scan()
         lost, unlisted = self._match(mend=False)
         self.lost = {name.decode(errors="replace") for name in (*lost, *self._unreadable)}
@@ -39,22 +39,16 @@ class Strays:
         self._match(mend=True)
 
     def _scan(self) -> None:
-        for record in self._members(self._keys.served):
+        for record in chain.from_iterable(scan_members(self._connection, self._keys.served)):
             try:
                 read_record(record)
             except UnusableModelError:
                 self.records.append(record)
-        ids = set(self._members(self._keys.parked_since))
+        ids = set(chain.from_iterable(scan_members(self._connection, self._keys.parked_since)))
         for queues in map(to_dict, self._connection.scan_hash(self._keys.parked, _STEP)):
             ids.update(queues)
             self._unreadable += (name for name, queue in queues.items() if not decoded(queue, list[Waiting]))
         self._ids = list(ids)
-
-    def _members(self, key: str) -> Iterator[bytes]:
-        cursor = None
-        while cursor != b"0":
-            [(cursor, page)] = self._connection.run(("ZSCAN", key, cursor or 0, "COUNT", _STEP))
-            yield from page[::2]
 
     def _match(self, *, mend: bool) -> tuple[list[bytes], list[bytes]]:
         """A script compares the two keys, since a learner may change them between two reads."""

@@ -1,14 +1,15 @@
 """Checks that a model's keys have their types, and that its streams are being read."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from streamnb.store.commands import entry_order, to_dict
 from streamnb.store.connection import Connection
 from streamnb.store.findings import Finding
+from streamnb.store.inspecting import types_of, wrong_types
 from streamnb.store.keys import GROUP, STREAMS, Keys
-from streamnb.store.remains import Remains, types_of
+from streamnb.store.remains import Remains
 from streamnb.store.server_checks import ask
 
 
@@ -31,15 +32,6 @@ def check_types(connection: Connection, keys: Keys) -> Iterator[Finding]:
         yield Finding(
             "keys", "problem", f"{keys.lease} never expires, so nobody may learn.", "Delete the key."
         )
-
-
-def wrong_types(connection: Connection, expected: Mapping[str, str]) -> dict[str, str]:
-    """Return a sentence for each key that has another type."""
-    return {
-        key: f"{key} is a {kind}, not a {expected[key]}."
-        for key, kind in types_of(connection, list(expected)).items()
-        if kind not in (expected[key], "none")
-    }
 
 
 class GroupChecks:

@@ -9,9 +9,10 @@ from streamnb.store.commands import entry_order, to_dict, to_text_dict
 from streamnb.store.connection import Connection
 from streamnb.store.damage import decoded
 from streamnb.store.extent import Extent
+from streamnb.store.inspecting import types_of
 from streamnb.store.keys import Keys
 from streamnb.store.records import Change, Example, Waiting
-from streamnb.store.remains import ENTRY_ID, types_of
+from streamnb.store.streams import is_position
 
 _QUEUES_PER_READ = 200
 _LAST_ANSWERS = 16
@@ -69,5 +70,5 @@ def all_parked(connection: Connection, keys: Keys) -> dict[str, list[Waiting]]:
 def _answered(connection: Connection, stream: str) -> Iterator[str]:
     for _, flat in streams.scan(connection, stream):
         answer = to_text_dict(flat)
-        if answer.get("stream", "feedback") == "feedback" and ENTRY_ID.fullmatch(answer.get("entry", "")):
+        if answer.get("stream", "feedback") == "feedback" and is_position(answer.get("entry", "")):
             yield answer["entry"]

@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from streamnb.config import Settings
-from streamnb.web import classifying, examples, live, messages, reviewing, service, watching
+from streamnb.web import classifying, examples, live, messages, rasa, reviewing, service, uploading, watching
 from streamnb.web.desks import Desks
 from streamnb.web.guard import Guard
 from streamnb.web.inbound import with_inbound
@@ -51,7 +51,7 @@ def create_app(
     )
     handle_problems(app)
     of_a_model = APIRouter()
-    for part in (classifying, messages, examples, reviewing, watching, live):
+    for part in (classifying, rasa, messages, examples, uploading, reviewing, watching, live):
         of_a_model.include_router(part.router)
     app.include_router(of_a_model)
     app.include_router(of_a_model, prefix="/models/{model}", include_in_schema=False)

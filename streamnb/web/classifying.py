@@ -1,4 +1,4 @@
-"""Routes that answer at once, from the server's own copy of the model."""
+"""The route that answers at once, from the server's own copy of the model."""
 
 import asyncio
 import re
@@ -16,14 +16,12 @@ from streamnb.fields import MAX_BYTES
 from streamnb.model.inputs import Input
 from streamnb.schemas import Message, Prediction, Values
 from streamnb.web.bodies import MAX_PARTS, Body, has_too_many_parts
-from streamnb.web.desks import ModelDesk, desks_of
+from streamnb.web.desks import desks_of
 from streamnb.web.problems import RefusedError, refusal_for
 
 MAX_TEXTS, MAX_EXPLAINED = 10_000, 100
 _BYTES_ON_THE_LOOP = 20_000
 _PATH = re.compile(r"(?:/models/(?P<model>[^/]+))?/classify")
-_RANKED = 10
-_FALLBACK = "nlu_fallback"
 
 
 class Question(Body, use_attribute_docstrings=True):
@@ -157,22 +155,6 @@ def _described(
 ) -> None: ...
 
 
-class Utterance(BaseModel):
-    text: str
-
-
-class Intent(BaseModel):
-    name: str
-    confidence: float
-
-
-class Parsed(BaseModel):
-    text: str
-    intent: Intent
-    intent_ranking: list[Intent]
-    entities: list[dict[str, Any]] = []
-
-
 router = APIRouter(tags=["Classify"])
 router.add_api_route(
     "/classify",
@@ -183,15 +165,3 @@ router.add_api_route(
     response_model=Prediction | list[Prediction],
     route_class_override=_DirectRoute,
 )
-
-
-@router.post("/model/parse")
-async def parse(desk: ModelDesk, utterance: Utterance) -> Parsed:
-    """Classify a text, and reply as Rasa's NLU does. An abstention is the intent `nlu_fallback`."""
-    answer = await desk.client.classify(utterance.text)
-    ranking = [Intent(name=name, confidence=chance) for name, chance in answer.probabilities.items()][
-        :_RANKED
-    ]
-    if not answer.label:
-        ranking.insert(0, Intent(name=_FALLBACK, confidence=1 - answer.confidence))
-    return Parsed(text=utterance.text, intent=ranking[0], intent_ranking=ranking)

@@ -81,7 +81,7 @@ class Guard:
             # `curl -d` calls everything a form. It is the check on `Origin` that stops a real form.
             scope["headers"] = [*(headers | {b"content-type": b"application/json"}).items()]
         if b"transfer-encoding" in headers:
-            receive = _limited(receive, limit)
+            receive = limited(receive, limit)
         try:
             await self._app(scope, receive, send_guarded)
         except asyncio.CancelledError:  # Only a server that is stopping cancels a request.
@@ -144,7 +144,7 @@ def _too_large(limit: int) -> RefusedError:
     return RefusedError(413, "too_large", f"The body is over {limit >> 20:,} MiB. Send it in parts.")
 
 
-def _limited(receive: Receive, limit: int) -> Receive:
+def limited(receive: Receive, limit: int) -> Receive:
     """For a body that does not say how long it is."""
     received = 0
 

@@ -13,6 +13,7 @@ from streamnb.config import Settings
 from streamnb.errors import StreamnbError
 from streamnb.store.admission import admit_message
 from streamnb.web.desks import Desks
+from streamnb.web.guard import limited
 from streamnb.web.problems import RefusedError, refusal_for
 
 _MAX_EVENT = 1024 * 1024
@@ -29,7 +30,8 @@ def with_inbound(guarded: ASGIApp, app: FastAPI, settings: Settings) -> ASGIApp:
             await guarded(scope, receive, send)
             return
         try:
-            response = await _take(Request(scope, receive), name, sources[name], app.state.desks)
+            request = Request(scope, limited(receive, _MAX_EVENT))
+            response = await _take(request, name, sources[name], app.state.desks)
         except (RefusedError, StreamnbError, ClientDisconnect) as error:
             response = refusal_for(error).reply()
         await response(scope, receive, send)
@@ -38,7 +40,7 @@ def with_inbound(guarded: ASGIApp, app: FastAPI, settings: Settings) -> ASGIApp:
 
 
 async def _take(request: Request, name: str, source: Source, desks: Desks) -> Response:
-    body = await _body_of(request)
+    body = await request.body()
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
     token = bearer if scheme.lower() == "bearer" else request.query_params.get("token", "")
     if not source.is_authentic(request.headers, token, body):
@@ -58,12 +60,3 @@ async def _take(request: Request, name: str, source: Source, desks: Desks) -> Re
     desk = await desks.get(source.model or desks.settings.model)
     is_new = await desk.perform(admit_message(desk.keys, *found))
     return JSONResponse({"outcome": "queued" if is_new else "repeated", "id": found[0].id})
-
-
-async def _body_of(request: Request) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > _MAX_EVENT:
-            raise RefusedError(413, "too_large", "The event is over 1 MiB. Send less of it.")
-    return bytes(body)

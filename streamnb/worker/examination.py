@@ -9,12 +9,12 @@ from streamnb.store.commit import window_member
 from streamnb.store.connection import Connection
 from streamnb.store.damage import decoded
 from streamnb.store.findings import Finding
+from streamnb.store.inspecting import types_of, wrong_types
 from streamnb.store.keys import Keys
 from streamnb.store.model_copy import ModelCopy
-from streamnb.store.remains import labels_with_keys, types_of
+from streamnb.store.remains import labels_with_keys
 from streamnb.store.shadow import derived_keys
 from streamnb.store.strays import Strays
-from streamnb.store.stream_checks import wrong_types
 from streamnb.store.traces import find_cursor
 from streamnb.worker.rebuild import Rebuild, Report
 from streamnb.worker.recount import add_up

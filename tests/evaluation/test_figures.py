@@ -29,8 +29,10 @@ def test_figures_equal_scikit_learns(seed):
     labels = sorted({*true, *served} - {""})
     given = {"y_true": true, "y_pred": served, "sample_weight": weights}
 
-    def theirs(**how):
-        return metrics.precision_recall_fscore_support(**given, labels=labels, beta=beta, **how)
+    def theirs(average=None, **how):
+        return metrics.precision_recall_fscore_support(
+            **given, labels=labels, beta=beta, average=average, **how
+        )
 
     ours = score(answers, beta)
 
@@ -58,7 +60,7 @@ def test_curves_equal_scikit_learns(seed):
     bins, cuts = curves.reliability(answers), curves.coverage_curve(answers)
 
     ours = [[one.accuracy for one in bins], [one.confidence for one in bins]]
-    np.testing.assert_allclose(ours, calibration_curve(right, confidences, n_bins=10))
+    np.testing.assert_allclose(ours, calibration_curve(right, confidences, n_bins=10, strategy="uniform"))
     precisions = metrics.precision_recall_curve(right, confidences)[0][-2::-1]
     np.testing.assert_allclose([cut.precision for cut in cuts], precisions)
     assert cuts[-1].coverage == len(right) / len(answers)
