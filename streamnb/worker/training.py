@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from hashlib import blake2b
+from itertools import islice
 from typing import Literal
 
 from streamnb.errors import InvalidInputError
@@ -18,6 +19,7 @@ from streamnb.worker.pace import ROOM_PER_EXAMPLE, Pace
 from streamnb.worker.pieces import Piece
 
 _PAUSE = 0.002
+_DIGEST = blake2b(digest_size=12)
 _READ_AHEAD, _READING_SECONDS = 6_000_000, 0.2
 """About a turn's work. It is read between turns, so that a slow pipe holds up no other learner."""
 
@@ -30,60 +32,64 @@ def train(
     learner: Learner, examples: Iterable[Examples]
 ) -> Iterator[tuple[int, Outcome | Literal["forgotten"] | InvalidInputError]]:
     """Learn one file's examples. Yield each one's line and what became of it, once that is stored."""
-    parts: Iterable[list[_Row]] = _in_parts(examples)
+    occurrences: dict[str, int] = {}
+    parts: Iterable[Iterator[_Row]] = (_named(part, occurrences) for part in _in_parts(examples))
     learner.replica.sync()
     if most := learner.replica.counts.recipe.max_examples:
         # Learning the earlier rows would only push out the later ones, each time the file is learned.
         last: deque[_Row] = deque()
-        for rows in parts:
-            last += rows
-            while len(last) > most:
+        for row in (row for rows in parts for row in rows):
+            last.append(row)
+            if len(last) > most:
                 yield last.popleft()[0], "forgotten"
-        parts = [list(last)]
+        parts = [iter(last)]
     pace = Pace()
     for rows in parts:
-        while rows:
+        waiting: list[_Row] = []
+        while waiting or (waiting := list(islice(rows, 1))):
             # Live feedback goes first, so that a long file never holds up a correction.
             learner.step()
             stored: _Outcomes = []
-            learner.ledger.in_turn(partial(_learn_some, learner, pace, rows, stored))
+            learner.ledger.in_turn(partial(_learn_some, learner, pace, waiting, rows, stored))
             if not stored:
                 time.sleep(_PAUSE)
-            yield from zip([line for line, _ in rows[: len(stored)]], stored, strict=True)
-            del rows[: len(stored)]
+            yield from zip([line for line, _ in waiting], stored, strict=False)
+            del waiting[: len(stored)]
     learner.calibrate()
     learner.confirm(patiently=True)
 
 
-def _in_parts(examples: Iterable[Examples]) -> Iterator[list[_Row]]:
-    occurrences: dict[str, int] = {}
-
-    def name(text: str | None, values: str | None) -> str:
-        """Name a row by its text or values and its occurrence, so that a corrected file relabels."""
-        content = text or (attach("", values) if values not in (None, "{}") else "")
-        digest = blake2b(content.encode(), digest_size=12).hexdigest()
-        occurrences[digest] = occurrence = occurrences.get(digest, 0) + 1
-        return f"{ROW_PREFIX}{digest}:{occurrence}"
-
-    rows: list[_Row] = []
-    size, ends = 0, time.monotonic() + _READING_SECONDS
-    for lines, texts, labels, weights, values in examples:
-        rows += zip(lines, map(Piece, map(name, texts, values), texts, labels, values, weights), strict=True)
-        size += sum(map(len, filter(None, texts + values))) + ROOM_PER_EXAMPLE * len(lines)
+def _in_parts(examples: Iterable[Examples]) -> Iterator[list[Examples]]:
+    part, size, ends = [], 0, time.monotonic() + _READING_SECONDS
+    for some in examples:
+        part.append(some)
+        size += sum(map(len, filter(None, some.texts + some.values))) + ROOM_PER_EXAMPLE * len(some.lines)
         if size >= _READ_AHEAD or time.monotonic() >= ends:
-            yield rows
-            rows, size, ends = [], 0, time.monotonic() + _READING_SECONDS
-    yield rows
+            yield part
+            part, size, ends = [], 0, time.monotonic() + _READING_SECONDS
+    yield part
 
 
-def _learn_some(learner: Learner, pace: Pace, rows: Sequence[_Row], stored: _Outcomes) -> None:
-    """Learn from the first row on, and add what became of each to `stored`."""
+def _named(examples: Iterable[Examples], occurrences: dict[str, int]) -> Iterator[_Row]:
+    """Name each row by its text or values and its occurrence, so that a corrected file relabels."""
+    for some in examples:
+        for line, text, label, weight, values in zip(*some, strict=True):
+            content = _DIGEST.copy()
+            content.update((text or ("" if values in (None, "{}") else attach("", values))).encode())
+            digest = content.hexdigest()
+            occurrences[digest] = occurrence = occurrences.get(digest, 0) + 1
+            yield line, Piece(f"{ROW_PREFIX}{digest}:{occurrence}", text, label, values, weight)
+
+
+def _learn_some(learner: Learner, pace: Pace, waiting: list[_Row], more: Iterator[_Row], stored: _Outcomes) -> None:
+    """Learn the waiting rows, topping them up from `more`. Add what became of each to `stored`."""
     taken = 0
     with learner.chain(pace) as chain:
-        while taken < len(rows) and chain.has_time:
-            if taken and learner.ledger.has_feedback_after(chain.progress.cursor):
+        while chain.has_time:
+            waiting += islice(more, max(0, taken + pace.count - len(waiting)))
+            pieces = [piece for _, piece in waiting[taken : taken + pace.count]]
+            if not pieces or (taken and learner.ledger.has_feedback_after(chain.progress.cursor)):
                 break
-            pieces = [piece for _, piece in rows[taken : taken + pace.count]]
             draft, now = chain.draft([piece.id for piece in pieces]), now_ms()
             outcomes: _Outcomes = []
             for piece in pieces:
