@@ -1,5 +1,6 @@
 """The work of `learn`: reading files, showing progress and accounting for every row."""
 
+import gc
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -26,6 +27,7 @@ _ROWS_PER_REDRAW = 1_000
 def learn_files(
     paths: Sequence[str], layout: Layout, redis_url: str | None, model: str | None, as_json: bool
 ) -> None:
+    gc.freeze()  # What was imported is no garbage, and searching it takes a while.
     outcomes, refusals = Counter(learned=0, relabelled=0, unchanged=0), Refusals()
     with ExitStack() as stack:
         settings = settle_on(redis_url, model)

@@ -12,7 +12,8 @@ from streamnb.store.commands import Command, flatten, script
 from streamnb.store.keys import Keys
 from streamnb.store.records import Change, Example, HashWrites, LabelChange, Progress, Waiting
 
-_LOG_BYTES = 16 * 1024 * 1024
+_LOG_BYTES = 32 * 1024 * 1024
+"""Over a second of learning at full speed, so that an idle worker finds no gap when it next looks."""
 _encoder = msgspec.json.Encoder()
 
 WindowChanges = Mapping[str, tuple[Collection[Scored], Collection[Scored]]]

@@ -1,8 +1,10 @@
 """An in-memory copy of a stored model, kept current from the change log."""
 
+from collections.abc import Callable
+
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
-from streamnb.model.listing import restore
+from streamnb.model.listing import restore_counts, restore_label, restore_notes
 from streamnb.store.connection import Connection
 from streamnb.store.damage import damaged, parsing
 from streamnb.store.keys import Keys
@@ -52,29 +54,34 @@ class Replica:
         self.head, self.version, self.position = snapshot.head, snapshot.version, snapshot.position
         self._stored = {}
         for key, state in snapshot.labels.items():
-            self._restore(key, state)
+            self._restore_state(key, state)
         for label in list(self.counts.labels.values()):
-            self._scan(label, self._keys.counts(label.key), "counts")
-            self._scan(label, self._keys.notes(label.key), "notes")
+            self._scan(label, self._keys.counts(label.key), "counts", restore_counts)
+            self._scan(label, self._keys.notes(label.key), "notes", restore_notes)
         for key, state in self._stored.items():
             if self.counts.size(key) != (state.examples, state.total, state.notes):
                 raise damaged(f"the counts of {key!r} do not add up")
 
-    def _scan(self, label: Label, key: str, part: str) -> None:
+    def _scan(
+        self, label: Label, key: str, part: str, restore: Callable[[Counts, Label, HashWrites], None]
+    ) -> None:
         for page in self._connection.scan_hash(key, _FIELDS_PER_SCAN):
             label = self.counts.labels.get(label.key, label)
             with parsing(f"the {part} of {label.key!r}"):
-                listing: HashWrites = list(map(bytes.decode, page)), []
-                restore(self.counts, label, self.counts.size(label.key).examples, **{part: listing})
+                restore(self.counts, label, (list(map(bytes.decode, page)), []))
+            restore_label(self.counts, label, self.counts.size(label.key).examples)
             # Replaying after every page keeps up with a learner that would outrun the log's length.
             self._replay()
 
     def _replay(self) -> None:
         for change, position in changes_since(self._connection, self._keys, self.head, self.position):
-            for label in change.labels:
-                self._restore(label.key, label.state, label.read_counts(), label.notes)
+            for changed in change.labels:
+                label = Label(changed.key, changed.state.name)
+                restore_counts(self.counts, label, changed.read_counts())
+                restore_notes(self.counts, label, changed.notes)
+                self._restore_state(changed.key, changed.state)
             self.advance(change, position)
 
-    def _restore(self, key: str, state: LabelState, *listings: HashWrites) -> None:
-        restore(self.counts, Label(key, state.name), state.examples, *listings)
+    def _restore_state(self, key: str, state: LabelState) -> None:
+        restore_label(self.counts, Label(key, state.name), state.examples)
         self._stored[key] = state

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from hashlib import blake2b
 from itertools import islice
@@ -81,7 +81,9 @@ def _named(examples: Iterable[Examples], occurrences: dict[str, int]) -> Iterato
             yield line, Piece(f"{ROW_PREFIX}{digest}:{occurrence}", text, label, values, weight)
 
 
-def _learn_some(learner: Learner, pace: Pace, waiting: list[_Row], more: Iterator[_Row], stored: _Outcomes) -> None:
+def _learn_some(
+    learner: Learner, pace: Pace, waiting: list[_Row], more: Iterator[_Row], stored: _Outcomes
+) -> None:
     """Learn the waiting rows, topping them up from `more`. Add what became of each to `stored`."""
     taken = 0
     with learner.chain(pace) as chain:
