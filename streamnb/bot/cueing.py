@@ -1,14 +1,13 @@
 """Works out, as a batch is answered, all that the bot needs of each message and that needs no memory."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from streamnb.config import BotRule, Recipe
-from streamnb.fields import MAX_LABELS, ROLES, Column, label_key
+from streamnb.fields import ROLES, Column, label_key
 from streamnb.model.bayes import CERTAIN
 from streamnb.model.keywords import Keywords
 from streamnb.model.scores import Scores
@@ -29,7 +28,7 @@ class Cueing:
         self._keywords = None if is_found else Keywords([rule.keywords for rule in rules])
         self._without_keywords = np.uint64(_bits(not rule.keywords for rule in rules))
         self._by_role = np.array([_bits(role in rule.roles for rule in rules) for role in ROLES], np.uint64)
-        self._by_label = lru_cache(MAX_LABELS)(self._fitting_label)
+        self._by_label: tuple[Any, Any] = None, None
         self._anyone = _bits(not rule.authors for rule in rules)
         self._by_author = {
             author: _bits(not rule.authors or author in rule.authors for rule in rules)
@@ -63,13 +62,16 @@ class Cueing:
                 (found | self._without_keywords)
                 & self._by_role[cues["role"]]
                 & self._by_confidence[cues["confidence"]]
-                & _numbers(self._by_label, labels)
+                & self._by_slot(scores.names)[scores.tasks["answer"]]
                 & _numbers(self._by_author.get, authors or [None], repeat(self._anyone))
             )
         return Cues(entries, labels, self._names, cues) if cues["talk"].any() or cues["rules"].any() else None
 
-    def _fitting_label(self, label: str) -> int:
-        return _bits(self._fits_label(rule, label) for rule in self._rules)
+    def _by_slot(self, names: Any) -> Any:
+        if names is not self._by_label[0]:
+            fitting = [_bits(self._fits_label(rule, label) for rule in self._rules) for label in names]
+            self._by_label = names, np.array(fitting, np.uint64)
+        return self._by_label[1]
 
     def _fits_label(self, rule: BotRule, label: str) -> bool:
         wanted = {label_key(self.recipe.aliases.get(label_key(name), name)) for name in rule.label}

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from streamnb.fields import ROLES
 from streamnb.model.bayes import CERTAIN
+from streamnb.model.digits import read_number, write_number
 from streamnb.model.jit import kernel, step
 from streamnb.store.talks import MOST_BEHIND, TALK_NUMBERS
 
@@ -51,7 +52,8 @@ _FEWEST_BEHIND = 3
 _HANDOVER_MS = 3_600_000
 """If no agent has joined by then, the bot answers again, and may ask for a person again."""
 _USER, _AGENT = ROLES.index("user"), ROLES.index("agent")
-_ZERO, _TEN = np.uint64(ord("0")), np.uint64(10)
+LONGEST_LISTED = len(f'["{2**64}-{2**64}"]')
+_OPEN, _CLOSE, _QUOTE, _COMMA, _DASH, _NEWLINE = b'[]",-\n'
 
 
 @kernel
@@ -66,15 +68,15 @@ def decide(
     late_before: float,
     events: Records,
 ) -> int:
-    """Take messages in order, given their entry ids with a blank after each. Return the number of events.
+    """Take messages in order, given their entry ids with blanks between. Return the number of events.
 
     `talks` and `numbers` are two views of Talks. The last, which is blank, stands for no conversation.
     """
-    count = read = 0
+    count, read = 0, -1
     for index in range(len(messages)):
         message, cue = messages[index], cues[index]
-        message["at"], read = _read_number(entries, read)
-        message["sequence"], read = _read_number(entries, read)
+        message["at"], read = read_number(entries, read + 1)
+        message["sequence"], read = read_number(entries, read + 1)
         talk, row = talks[message["talk"]], numbers[message["talk"]]
         is_late = cue["late"] or message["at"] < late_before
         if cue["talk"]:
@@ -92,12 +94,22 @@ def decide(
     return count
 
 
-@step
-def _read_number(digits: NDArray[np.uint8], at: int) -> tuple[np.uint64, int]:
-    number = np.uint64(0)
-    while at < len(digits) and digits[at] >= _ZERO:
-        number, at = number * _TEN + (digits[at] - _ZERO), at + 1
-    return number, at + 1
+@kernel
+def write_behind(events: Records, out: NDArray[np.uint8]) -> int:
+    """Write a line for each event, with any entries behind it as JSON. Return the length written."""
+    at = 0
+    for index in range(len(events)):
+        event = events[index]
+        for place in range(event["behind_count"]):
+            out[at], out[at + 1] = _COMMA if place else _OPEN, _QUOTE
+            at = write_number(event["behind"][place, 0], out, at + 2)
+            out[at] = _DASH
+            at = write_number(event["behind"][place, 1], out, at + 1)
+            out[at], out[at + 1] = _QUOTE, _CLOSE
+            at += 1 + (place + 1 == event["behind_count"])
+        out[at] = _NEWLINE
+        at += 1
+    return at
 
 
 @step

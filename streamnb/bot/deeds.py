@@ -49,10 +49,10 @@ def deeds_for(
             echo = [] if meta is None else ["meta", meta]
             deeds.replies.append([*about, "text", rule.reply or "", "rule", rule.name, *echo])
         if rule is None or rule.alert or rule.name == FALLBACK:
-            ids = event.behind
-            if event.has_ids_behind:
-                ids = [addresses[behind][0] or behind for behind in ids if behind in addresses]
-            listed = msgspec.json.encode(ids or [own_id or entry]).decode()
+            listed = event.behind
+            if event.to_name or not listed:
+                ids = [addresses[behind][0] or behind for behind in event.to_name if behind in addresses]
+                listed = msgspec.json.encode(ids or [own_id or entry]).decode()
             deeds.alerts.append([*_heading(event), *_context(event), "ids", listed, *about, *stamp])
         if rule and entry in sent_on and rule.sends_on:
             silent = {"silent": "1"} if event.is_silent or entry in replied else {}
@@ -68,8 +68,12 @@ def _heading(event: Event) -> Sequence[str]:
 
 
 def _context(event: Event) -> list[str]:
-    mood = [] if math.isnan(event.mood) else ["mood", f"{event.mood:z.4f}"]
-    return mood + ["late", "1"] * event.is_late + ["edit", "1"] * event.is_edit
+    context = [] if math.isnan(event.mood) else ["mood", f"{event.mood:z.4f}"]
+    if event.is_late:
+        context += "late", "1"
+    if event.is_edit:
+        context += "edit", "1"
+    return context
 
 
 def _add_jobs(deeds: Deeds, event: Event, rule: BotRule, message: Fields, model: str, now: int) -> None:

@@ -1,23 +1,23 @@
 """Decides what the bot does about some answered messages, in the order of the stream."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct, json
 
 from streamnb.bot import decisions
 from streamnb.bot.decisions import Records
 from streamnb.config import FALLBACK, BotRule, Recipe
 from streamnb.fields import label_key
 from streamnb.store.cues import CUE, Cues
-from streamnb.store.talks import MOST_BEHIND, Talks, talk_key
+from streamnb.store.talks import Talks, talk_key
 
 _SIGNS = {"negative": -1, "positive": 1, "": decisions.UNFELT}
 
 
-class Event(NamedTuple):
+class Event(Struct, gc=False):
     """A rule that fires, or with no rule, a change of mood."""
 
     entry: str
@@ -31,10 +31,10 @@ class Event(NamedTuple):
     is_silent: bool
     """Whether the message is one that no bot should reply to, however soon."""
     is_edit: bool
-    behind: Sequence[str]
-    """The entries behind a change of mood."""
-    has_ids_behind: bool
-    """Whether any of those may have an id of its own."""
+    behind: str
+    """For a change of mood, the entries behind it, as JSON."""
+    to_name: Sequence[str] = ()
+    """The same entries, if any of them may have an id of its own."""
 
 
 class Fold:
@@ -71,15 +71,13 @@ class Fold:
             0.0 if now is None else now - recipe.reply_max_age * 1000.0,
             events,
         )
-        return list(self._spell(events[:count]))
+        return self._spell(events[:count])
 
-    def _spell(self, events: Records) -> Iterator[Event]:
+    def _spell(self, events: Records) -> list[Event]:
         places, rules = events["message"], [*self._recipe.bot_rules, None]
-        is_behind = np.arange(MOST_BEHIND) < events["behind_count"][:, None]
-        behind = [
-            f"{at}-{sequence}" for at, sequence in zip(*events["behind"][is_behind].T.tolist(), strict=True)
-        ]
-        ends = events["behind_count"].cumsum().tolist()
+        written = np.empty(
+            len(events) + decisions.LONGEST_LISTED * int(events["behind_count"].sum()), np.uint8
+        )
         columns = (
             map(self._entries.__getitem__, places.tolist()),
             map(self._labels.__getitem__, places.tolist()),
@@ -88,10 +86,12 @@ class Fold:
             np.where(self._recipe.mood, events["mood"], math.nan).tolist(),
             *(events[name].tolist() for name in ("late", "replies", "silent")),
             (self._messages["version"][places] == decisions.EDIT).tolist(),
-            map(behind.__getitem__, map(slice, [0, *ends], ends)),
-            events["has_ids_behind"].tolist(),
+            written[: decisions.write_behind(events, written)].tobytes().decode().split("\n"),
         )
-        return map(Event._make, zip(*columns, strict=True))
+        spelled = list(map(Event, *columns))
+        for place in np.flatnonzero(events["has_ids_behind"]).tolist():
+            spelled[place].to_name = json.decode(spelled[place].behind)
+        return spelled
 
 
 def _for_rules(record: Cues, names: list[str]) -> bytes:

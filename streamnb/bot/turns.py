@@ -47,8 +47,9 @@ class Turns:
         return deeds if is_done else None
 
     def _addresses_of(self, events: list[Event]) -> Plan[dict[str, Address]]:
-        entries = {event.entry for event in events}
-        entries.update(entry for event in events if event.has_ids_behind for entry in event.behind)
+        entries = {event.entry for event in events}.union(
+            *(event.to_name for event in events if event.to_name)
+        )
         addresses: dict[str, Any] = {}
         for answered, columns in self._recent:
             if len(addresses) >= len(entries):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from streamnb.model import bayes, gaussian
 from streamnb.model.alphabet import Codes
 from streamnb.model.counts import Counts
+from streamnb.model.digits import write_number
 from streamnb.model.features import LONGEST_NAME, NEWLINE, SCRAMBLE, Reader, key_of_name, write_name
 from streamnb.model.jit import step, unchecked_kernel
 from streamnb.model.kernel import read_text
@@ -229,11 +230,7 @@ def _write_string(codes: Codes, out: Bytes, at: int) -> int:
 
 @step
 def _write_count(count: int, out: Bytes, at: int) -> int:
-    end, rest = _put(out, at, _QUOTE) + 1, count
-    while rest >= 10:
-        end, rest = end + 1, rest // 10
-    for digit in range(end - 1, at, -1):
-        out[unsigned(digit)], count = _ZERO + count % 10, count // 10
+    end = write_number(np.uint64(count), out, _put(out, at, _QUOTE))
     return _put(out, _put(out, end, _QUOTE), _COMMA)
 
 
