@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -124,13 +124,13 @@ class Counts:
 
     def learn(self, lessons: Sequence[Lesson], score_first: Collection[int] = ()) -> Scores:
         """Apply lessons in order. Those at the places `score_first` are scored just before their turn."""
-        tasks = self._tasks(lessons)
+        tasks, texts, labels = self._tasks(lessons)
         if len(score_first):
             tasks["score"][list(score_first)] = bayes.DECIDE
-        self._run([lesson.text for lesson in lessons], tasks, 1)
+        self._run(texts, tasks, 1)
         scores = Scores(tasks, np.empty((0, 0)), self.slots.names)
         # A label that lost its examples and gained others is spelled as those spell it.
-        for label in {lesson.label.key: lesson.label for lesson in lessons}.values():
+        for label in labels:
             self.list_or_drop(label)
         return scores
 
@@ -153,13 +153,13 @@ class Counts:
             steps += [lessons[place].undone() for place in places]
             scored_at[places] = len(steps)
             steps += [lessons[place] for place in places]
-        tasks = self._tasks(steps)
+        tasks, texts, _ = self._tasks(steps)
         tasks["score"][scored_at] = bayes.RAW
         # One example could tip a label's alpha to and fro, at the cost of all its weights each time.
         self.score([""])
         self.model.settings["hold_alpha"] = True
         try:
-            scores = self._run([step.text for step in steps], tasks, len(tasks))
+            scores = self._run(texts, tasks, len(tasks))
         finally:
             self.model.settings["hold_alpha"] = False
         own_tasks = tasks[scored_at]
@@ -186,14 +186,18 @@ class Counts:
         kernel.hash_names(pack(names), self._scratch.powers, keys)
         return keys
 
-    def _tasks(self, lessons: Sequence[Lesson]) -> Records:
+    def _tasks(self, lessons: Sequence[Lesson]) -> tuple[Records, Sequence[str], Iterable[Label]]:
+        """Return the lessons' tasks and texts, and each of their labels as it was last spelled."""
         tasks = np.zeros(len(lessons), bayes.TASK)
-        if lessons:
-            _, labels, weights, factors, is_feedback = zip(*lessons, strict=True)
-            slots = {label: self.slot_for(label) for label in dict.fromkeys(labels)}
-            tasks["label"], tasks["weight"] = list(map(slots.__getitem__, labels)), weights
-            tasks["factor"], tasks["is_feedback"] = factors, is_feedback
-        return tasks
+        if not lessons:
+            return tasks, (), ()
+        texts, labels, tasks["weight"], tasks["factor"], tasks["is_feedback"] = zip(*lessons, strict=True)
+        keys = [label.key for label in labels]
+        spelled = dict(zip(keys, labels, strict=True))
+        for label in spelled.values():
+            self.slot_for(label)
+        tasks["label"] = list(map(self.slots.by_key.__getitem__, keys))
+        return tasks, texts, spelled.values()
 
     def _score(self, texts: Sequence[str], how: int, rows: int) -> Scores:
         tasks = np.zeros(len(texts), bayes.TASK)
@@ -230,7 +234,8 @@ class Counts:
         slots = self.slots.by_key
         if label.key not in slots:
             slot = self.slots.add(label)
-            self._change_tables(lambda table: with_labels(table, len(self.slots)))
+            if slot == len(self.model.counts.labels):
+                self._change_tables(lambda table: with_labels(table, len(self.slots)))
             self.model.counts.labels["rank"][[slots[key] for key in sorted(slots)]] = range(len(slots))
             self.model.counts.labels["bias"][slot] = self._biases[label.key]
             self.unsettle()

@@ -38,7 +38,9 @@ def run_tasks(
         task = tasks[first + index]
         keys = reader.keys[: _read(model, reader, texts, index, reader.spans[:0])]
         _take_notes(model, reader, task)
-        if task["weight"] and not (can_change(model, keys) & has_room(model.notes, reader.seen[:2])):
+        if task["weight"] and not (
+            can_change(model, keys, task["label"]) & has_room(model.notes, reader.seen[:2], task["label"])
+        ):
             return index
         if task["score"]:
             score(

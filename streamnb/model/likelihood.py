@@ -15,6 +15,7 @@ from streamnb.model.jit import hot_loop, step
 from streamnb.model.parts import BERNOULLI, COMPLEMENT, MULTINOMIAL, Model
 from streamnb.model.probing import Keys, Records, find_row
 from streamnb.model.table import (
+    Firsts,
     Table,
     add_count,
     add_to_row,
@@ -33,7 +34,7 @@ _ALPHA_STEPS_PER_DOUBLING = 8
 
 
 @step
-def can_change(model: Model, keys: Keys) -> bool:
+def can_change(model: Model, keys: Keys, label: int) -> bool:
     """Say whether the tables have room for one label's counts of these keys to change by one amount."""
     settings, rows = model.settings[0], 0
     if settings["kind"] == BERNOULLI:
@@ -42,7 +43,9 @@ def can_change(model: Model, keys: Keys) -> bool:
             min(len(keys), model.spread.state[0]["vocabulary"] + settings["min_count"])
             + settings["min_count"]
         )
-    return has_room(model.counts, keys) & has_room_for(model.spread, rows, rows * len(model.spread.labels))
+    return has_room(model.counts, keys, label) & has_room_for(
+        model.spread, rows, rows * len(model.spread.labels)
+    )
 
 
 @step
@@ -116,7 +119,7 @@ def _cells(found: Any) -> range:
 
 
 @hot_loop
-def _add_cells(firsts: NDArray[np.uint16], weights: Row, found: Keys, scores: Row) -> None:
+def _add_cells(firsts: Firsts, weights: Row, found: Keys, scores: Row) -> None:
     for feature in range(len(found)):
         for cell in _cells(found[feature]):
             add_lanes(scores, firsts[unsigned(cell)], weights, cell * LANES)

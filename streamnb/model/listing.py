@@ -189,7 +189,7 @@ def _set_counts(
         prefetch_row(
             model.notes.rows if are_notes else model.counts.rows, keys[min(index + 16, len(keys) - 1)]
         )
-        if not (has_room(model.notes, one) if are_notes else can_change(model, one)):
+        if not (has_room(model.notes, one, label) if are_notes else can_change(model, one, label)):
             return index
         if are_notes:
             add_count(model.notes, key, label, counts[index] - count_of(model.notes, key, label))

@@ -12,9 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.model.jit import kernel, step
+from streamnb.model.jit import hot_loop, kernel, step
 from streamnb.model.probing import Keys, Records, find_row
-from streamnb.model.vectors import LANES, aligned_zeros, prefetch, signed, unsigned
+from streamnb.model.vectors import LANES, WINDOW, find_in_window, aligned_zeros, prefetch, signed, unsigned
+
+Firsts = NDArray[np.uint16]
 
 # A served row is one that scoring reads. It stays in the table even with no counts.
 ROW = np.dtype([("key", "u8"), ("start", "i4"), ("room", "i2"), ("size", "u1"), ("served", "?")])
@@ -42,7 +44,7 @@ STATE = np.dtype(
         ("labels_ready", "i8"),
         ("settled", "i8"),  # Whether `alpha`, `unseen` and `prior` reflect the counts.
         ("changes", "i8"),  # How many counts have changed since then.
-        ("is_unweighed", "i8"),  # Whether that is so many that all weights will be computed afresh.
+        ("is_unweighed", "i8"),  # Whether `weights` is left alone, to be computed afresh if it is needed.
         ("rows_wanted", "i8"),
         ("cells_wanted", "i8"),
         ("is_full", "i8"),
@@ -55,7 +57,7 @@ _AHEAD = 64
 
 class Table(NamedTuple):
     rows: Records
-    firsts: NDArray[np.uint16]
+    firsts: Firsts
     """Each cell's first label. Its three parts lie apart, so that a pass reads only what it needs."""
     weights: NDArray[np.float64]
     counts: NDArray[np.int64]
@@ -64,13 +66,15 @@ class Table(NamedTuple):
 
 
 def new_table(rows: int = 1024, cells: int = 1024) -> Table:
+    state = np.zeros(1, STATE)
+    state["is_unweighed"] = True
     return Table(
         aligned_zeros(rows, ROW),
-        np.zeros(cells, np.uint16),
+        np.zeros(cells + WINDOW, np.uint16),
         aligned_zeros(cells * LANES, np.float64).reshape(cells, LANES),
         aligned_zeros(cells * LANES, np.int64).reshape(cells, LANES),
         np.zeros(0, LABEL),
-        np.zeros(1, STATE),
+        state,
     )
 
 
@@ -89,15 +93,16 @@ def with_room(table: Table) -> Table:
 
 
 def with_labels(table: Table, count: int) -> Table:
-    more = np.zeros(count - len(table.labels), LABEL)
-    more["alpha"] = 1
-    return table._replace(labels=np.concatenate([table.labels, more]))
+    labels = np.zeros(count, LABEL)
+    labels["alpha"] = 1
+    labels[: len(table.labels)] = table.labels
+    return table._replace(labels=labels)
 
 
 @step
 def count_of(table: Table, key: np.uint64, label: int) -> int:
     row = table.rows[find_row(table.rows, key)]
-    cell = _find_cell(table, row, label)
+    cell = _find_cell(table.firsts, row, label)
     return int(table.counts[cell, lane_of(label)]) if cell < row["start"] + row["size"] else 0
 
 
@@ -111,15 +116,19 @@ def row_total(table: Table, row: Any) -> int:
 
 
 @step
-def has_room(table: Table, keys: Keys) -> bool:
-    """Say whether each of these keys can gain a cell."""
+def has_room(table: Table, keys: Keys, label: int) -> bool:
+    """Say whether a label's counts of these keys can change, and start loading them."""
+    return has_room_for(table, len(keys), _cells_wanted(table.rows, table.firsts, table.counts, keys, label))
+
+
+@hot_loop
+def _cells_wanted(rows: Records, firsts: Firsts, counts: NDArray[np.int64], keys: Keys, label: int) -> int:
     cells = 0
-    for key in keys:
-        row = table.rows[find_row(table.rows, key)]
-        prefetch(table.firsts, row["start"])
-        prefetch(table.counts, row["start"] * LANES)
+    for index in range(len(keys)):
+        row = rows[find_row(rows, keys[index])]
+        prefetch(counts, _find_cell(firsts, row, label) * LANES)
         cells += _more_room(row)
-    return has_room_for(table, len(keys), cells)
+    return cells
 
 
 @step
@@ -127,7 +136,7 @@ def has_room_for(table: Table, rows: int, cells: int) -> bool:
     state = table.state[0]
     state["rows_wanted"], state["cells_wanted"] = rows, cells
     lacks_rows = 2 * (state["rows_used"] + rows) > len(table.rows)
-    state["is_full"] = lacks_rows or state["cells_used"] + cells > len(table.firsts)
+    state["is_full"] = lacks_rows or state["cells_used"] + cells > len(table.counts)
     return not state["is_full"]
 
 
@@ -143,7 +152,7 @@ def add_to_row(table: Table, row: Any, key: np.uint64, label: int, amount: int) 
     state, counts = table.state[0], table.counts
     state["settled"] = 0
     table.labels[unsigned(label)]["total"] += amount
-    cell = _find_cell(table, row, label)
+    cell = _find_cell(table.firsts, row, label)
     if cell == row["start"] + row["size"]:
         state["rows_used"] += row["key"] == 0
         state["vocabulary"] += row["size"] == 0
@@ -154,7 +163,10 @@ def add_to_row(table: Table, row: Any, key: np.uint64, label: int, amount: int) 
         row["size"] += 1
         table.firsts[unsigned(cell)] = first_of(label)
         for lane in range(LANES):
-            table.weights[unsigned(cell), lane] = counts[unsigned(cell), lane] = 0
+            counts[unsigned(cell), lane] = 0
+        if not state["is_unweighed"]:
+            for lane in range(LANES):
+                table.weights[unsigned(cell), lane] = 0
     counts[unsigned(cell), lane_of(label)] = count = counts[unsigned(cell), lane_of(label)] + amount
     if count:
         return cell
@@ -179,13 +191,15 @@ def lane_of(label: int) -> int:
 
 
 @step
-def _find_cell(table: Table, row: Any, label: int) -> int:
+def _find_cell(firsts: Firsts, row: Any, label: int) -> int:
     """Return the cell that holds a label, or else the row's end."""
     cell = signed(row["start"])
     end = cell + row["size"]
-    while cell < end and table.firsts[unsigned(cell)] != first_of(label):
-        cell += 1
-    return cell
+    while True:
+        offset = find_in_window(firsts, cell, first_of(label))
+        cell += offset
+        if (offset < WINDOW) | (cell >= end):
+            return min(cell, end)
 
 
 @step
@@ -198,10 +212,10 @@ def _copy_cell(source: Table, source_cell: int, target: Table, target_cell: int)
     old, new = unsigned(source_cell), unsigned(target_cell)
     target.firsts[new] = source.firsts[old]
     for lane in range(LANES):
-        target.weights[new, lane], target.counts[new, lane] = (
-            source.weights[old, lane],
-            source.counts[old, lane],
-        )
+        target.counts[new, lane] = source.counts[old, lane]
+    if not source.state[0]["is_unweighed"]:
+        for lane in range(LANES):
+            target.weights[new, lane] = source.weights[old, lane]
 
 
 @step
@@ -230,7 +244,8 @@ def _copy_rows(source: Table, target: Table) -> None:
     state["rows_used"] = state["cells_used"] = 0
     for place in range(len(source.rows)):
         row, ahead = source.rows[place], source.rows[(place + _AHEAD) & (len(source.rows) - 1)]
-        prefetch(source.weights, ahead["start"] * LANES)
+        if not state["is_unweighed"]:
+            prefetch(source.weights, ahead["start"] * LANES)
         prefetch(source.counts, ahead["start"] * LANES)
         if row["size"] or row["served"]:
             state["rows_used"] += 1

@@ -1,6 +1,10 @@
 """Examples that are checked one at a time, and wait to be counted together, which is far cheaper."""
 
+from itertools import repeat
+from typing import Any
+
 from streamnb.fields import MAX_BYTES, check_texts
+from streamnb.model.alphabet import has_tokens
 from streamnb.model.counts import Counts
 from streamnb.model.inputs import Input, to_columns
 from streamnb.model.labels import Label
@@ -20,12 +24,13 @@ class Uncounted:
         """Of the examples that have an id."""
         self.room = _ROOM
         self._counts = counts
-        self._examples: list[tuple[str, str | None, Label, int]] = []
+        self._fields: list[Any] = []
+        """Text, values, label and weight in turn. A tuple for each would keep the garbage collector busy."""
         self._meanings: dict[str, Label] = {}
         self._in_use: dict[str, Label] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._examples)
+        return bool(self._fields)
 
     def accept(self, item: Input, spelling: str, weight: int, id: str | None = None) -> bool:
         """Keep an example, or refuse it, or return False if there is nothing to learn from it."""
@@ -37,18 +42,25 @@ class Uncounted:
         label = self._meanings.get(spelling) if type(spelling) is str else None
         if label is None:
             check_texts("label", [spelling])
-        if not self._counts.reading.can_learn(text, values):
+        if not (has_tokens(text) or self._counts.can_learn(text, values)):
             return False
         label = label or self._resolve(spelling)
         if id is not None:
-            self.places[id] = len(self._examples)
-        self._examples.append((text, values, label, weight))
+            self.places[id] = len(self._fields) // 4
+        self._fields += text, values, label, weight
         self.room -= len(text) + _OVERHEAD
         return True
 
     def lessons(self) -> list[Lesson]:
-        texts, values, labels, weights = zip(*self._examples, strict=True)
-        return list(map(Lesson, self._counts.prepare(texts, values), labels, weights))
+        texts, values, labels, weights = (self._fields[column::4] for column in range(4))
+        rows = zip(
+            self._counts.prepare(texts, values),
+            labels,
+            weights,
+            *map(repeat, Lesson._field_defaults.values()),
+        )
+        # As `Lesson(*row)`, without a Python call for each.
+        return list(map(tuple.__new__, repeat(Lesson), rows))
 
     def _resolve(self, spelling: str) -> Label:
         self._in_use = self._in_use or dict(self._counts.labels)
