@@ -25,6 +25,9 @@ NOTE_PREFIX = "="
 
 _EXACT = Context(prec=MAX_PREC)
 _VARIANCE_SMOOTHING = 1e-9
+"""This share of the widest field's variance is added to every variance, as scikit-learn does."""
+_MOST_SMOOTHING = 1e-5
+"""But no more than this share of the field's own, or a timestamp would blur all the other fields."""
 _FARTHEST = 1e290
 _SEPARATOR = "\0"
 _decode = msgspec.json.Decoder(Numbers).decode
@@ -98,8 +101,12 @@ class Gaussians:
             return [], [], np.zeros((0, slots))
         places, names, values = map(list, zip(*found, strict=True))
         fields = {name: number for number, name in enumerate(set(names))}
-        normals = np.array([self._normals[name] for name in fields])[[fields[name] for name in names]]
-        means, variances = normals[:, 0], normals[:, 1] + self._smoothing
+        numbers = [fields[name] for name in names]
+        normals = np.array([self._normals[name] for name in fields])[numbers]
+        added = [
+            min(self._smoothing, _MOST_SMOOTHING * self._variances[name]) or self._smoothing for name in fields
+        ]
+        means, variances = normals[:, 0], normals[:, 1] + np.array(added)[numbers, None]
         with np.errstate(over="ignore"):
             distances = np.minimum((np.array(values)[:, None] - means) ** 2 / variances, _FARTHEST)
         return places, names, -(np.log(2 * math.pi * variances) + distances) / 2

@@ -113,6 +113,18 @@ def test_gaussian_equals_scikit_learn_even_after_huge_values_have_passed_through
     assert np.abs(table(model, items, peer) - peer.predict_proba(rows)).max() < 1e-8
 
 
+@pytest.mark.parametrize("unit", [1e-6, 1e6, 1e12])
+def test_a_field_on_another_scale_does_not_blur_the_others(unit):
+    rows, items, truths = measurements(200, 0)
+    times = np.random.default_rng(2).normal(size=200)
+    model = NaiveBayes(recipe_for("any", "gaussian"))
+    items = [{**item, "time": time * unit} for item, time in zip(items, times.tolist(), strict=True)]
+    model.learn_many(items, truths)
+    rows = np.column_stack([rows, times])
+    peer = GaussianNB().fit(rows, truths)
+    assert np.abs(table(model, items, peer) - peer.predict_proba(rows)).max() < 1e-3
+
+
 def test_text_and_values_are_weighed_together():
     rows, items, truths = measurements(200, 0)
     texts, vectoriser = corpus(2, 200)[0], CountVectorizer(binary=True)
