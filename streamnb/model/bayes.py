@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from streamnb.model.evidence import Row, weigh_features
 from streamnb.model.features import Reader
 from streamnb.model.jit import step
 from streamnb.model.lessons import PLAIN_FACTOR
-from streamnb.model.likelihood import Row, change_count, settle_labels, weigh_features
+from streamnb.model.likelihood import change_count, settle_labels
 from streamnb.model.mood import NEUTRAL, UNREADABLE
 from streamnb.model.parts import BERNOULLI, Model
 from streamnb.model.probing import Keys, Records, find_row, prefetch_row

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from streamnb.model.bayes import ANSWERED, CERTAIN, REMEMBERED
 from streamnb.model.counts import Counts
+from streamnb.model.leaving_out import leave_out
 from streamnb.model.lessons import Lesson
 from streamnb.model.metrics import wilson
 
@@ -47,7 +48,7 @@ class Threshold(NamedTuple):
 
 def hold_out(counts: Counts, lessons: Sequence[Lesson]) -> tuple[HeldOut, int]:
     """Score each distinct text and label that the other texts can answer, and count those asked."""
-    scores = counts.leave_out(lessons)
+    scores = leave_out(counts, lessons)
     distinct = np.unique(scores.tasks[["fingerprint", "label"]], return_index=True)[1]
     verdicts = scores.tasks["verdict"][distinct]
     answered = distinct[verdicts == ANSWERED]

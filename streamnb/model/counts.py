@@ -9,18 +9,16 @@ import numpy as np
 
 from streamnb.config import Recipe
 from streamnb.model import bayes, gaussian, kernel, parts
-from streamnb.model.keywords import Keywords
+from streamnb.model.assembly import empty_model
 from streamnb.model.labels import Label, LabelRules
 from streamnb.model.lessons import Lesson
-from streamnb.model.lexicon import build_lexicon
-from streamnb.model.mood import ENTRY
 from streamnb.model.probing import Keys, Records
 from streamnb.model.reading import Column, Reading
 from streamnb.model.rules import Rules
 from streamnb.model.scores import Scores
 from streamnb.model.slots import Slots
-from streamnb.model.table import Table, new_table, with_labels, with_room
-from streamnb.model.text import pack, packs
+from streamnb.model.table import Table, with_labels, with_room
+from streamnb.model.text import packs
 
 _NO_NUMBERS = np.zeros((1, 0))
 
@@ -43,8 +41,7 @@ class Counts:
         """The labels that have examples, by key."""
         self.reading = Reading(recipe)
         self.gaussians = gaussian.Gaussians()
-        self._scratch = self.reading.scratch
-        self.model = self._empty_model(recipe)
+        self.model = empty_model(recipe, self.reading)
         self.temperature = 1
         fixed = dict(self.rules.allowed) if recipe.lexicon else {}
         self._rule_labels = [self.rules.resolve(rule.label, {}) for rule in recipe.rules]
@@ -124,10 +121,10 @@ class Counts:
 
     def learn(self, lessons: Sequence[Lesson], score_first: Collection[int] = ()) -> Scores:
         """Apply lessons in order. Those at the places `score_first` are scored just before their turn."""
-        tasks, texts, labels = self._tasks(lessons)
+        tasks, texts, labels = self.tasks_for(lessons)
         if len(score_first):
             tasks["score"][list(score_first)] = bayes.DECIDE
-        self._run(texts, tasks, 1)
+        self.run(texts, tasks, 1)
         scores = Scores(tasks, np.empty((0, 0)), self.slots.names)
         # A label that lost its examples and gained others is spelled as those spell it.
         for label in labels:
@@ -139,54 +136,7 @@ class Counts:
         fingerprints: Keys = self._score(texts, bayes.SKIP, 1).tasks["fingerprint"]
         return fingerprints
 
-    def leave_out(self, lessons: Sequence[Lesson]) -> Scores:
-        """Give each learned lesson the raw scores that it would get if no copy of its text were learned.
-
-        One that has a copy outside these lessons gets the verdict REMEMBERED instead.
-        """
-        copies = defaultdict(list)
-        for place, fingerprint in enumerate(self.fingerprints([lesson.text for lesson in lessons]).tolist()):
-            copies[fingerprint].append(place)
-        steps: list[Lesson] = []
-        scored_at = np.empty(len(lessons), np.intp)
-        for places in copies.values():
-            steps += [lessons[place].undone() for place in places]
-            scored_at[places] = len(steps)
-            steps += [lessons[place] for place in places]
-        tasks, texts, _ = self._tasks(steps)
-        tasks["score"][scored_at] = bayes.RAW
-        # One example could tip a label's alpha to and fro, at the cost of all its weights each time.
-        self.score([""])
-        self.model.settings["hold_alpha"] = True
-        try:
-            scores = self._run(texts, tasks, len(tasks))
-        finally:
-            self.model.settings["hold_alpha"] = False
-        own_tasks = tasks[scored_at]
-        own_tasks["label"] = [self.slots.by_key[lesson.label.key] for lesson in lessons]
-        return Scores(own_tasks, scores.matrix[scored_at], scores.names)
-
-    def _empty_model(self, recipe: Recipe) -> parts.Model:
-        listed, settings = self.reading.listed, np.zeros(1, parts.SETTINGS)
-        counts = new_table(rows=1024 << (len(listed) // 256).bit_length())
-        if listed:
-            kernel.list_as_served(counts, self.keys_of(listed))
-        settings["is_listed"] = bool(listed)
-        settings["shortest_run"], settings["longest_run"] = (
-            self.reading.shortest_run,
-            self._scratch.longest_run,
-        )
-        lexicon = build_lexicon(self._scratch.powers) if recipe.lexicon else np.zeros(0, ENTRY)
-        lists = [] if recipe.has_front_end else [rule.keywords for rule in recipe.bot_rules]
-        keywords = Keywords(lists, self._scratch).table
-        return parts.Model(counts, new_table(), new_table(), lexicon, keywords, settings)
-
-    def keys_of(self, names: Sequence[str]) -> Keys:
-        keys = np.empty(len(names), np.uint64)
-        kernel.hash_names(pack(names), self._scratch.powers, keys)
-        return keys
-
-    def _tasks(self, lessons: Sequence[Lesson]) -> tuple[Records, Sequence[str], Iterable[Label]]:
+    def tasks_for(self, lessons: Sequence[Lesson]) -> tuple[Records, Sequence[str], Iterable[Label]]:
         """Return the lessons' tasks and texts, and each of their labels as it was last spelled."""
         tasks = np.zeros(len(lessons), bayes.TASK)
         if not lessons:
@@ -202,23 +152,21 @@ class Counts:
     def _score(self, texts: Sequence[str], how: int, rows: int) -> Scores:
         tasks = np.zeros(len(texts), bayes.TASK)
         tasks["score"] = how
-        return self._run(texts, tasks, rows)
+        return self.run(texts, tasks, rows)
 
-    def _run(self, texts: Sequence[str], tasks: Records, rows: int) -> Scores:
+    def run(self, texts: Sequence[str], tasks: Records, rows: int) -> Scores:
+        """Do a task for each prepared text. The scores have a row for each, or one that all reuse."""
         texts, values = self.reading.split(texts)
         numbers = self.gaussians.run_tasks(values, tasks, len(self.slots)) if values else _NO_NUMBERS
-        reader, matrix = self._scratch.reader_for(texts), np.zeros((rows, len(self.slots)))
+        reader, matrix = self.reading.scratch.reader_for(texts), np.zeros((rows, len(self.slots)))
         for first, packed in packs(texts):
-            done = 0
-            while (
-                done := kernel.run_tasks(self.model, tasks, first, reader, packed, numbers, matrix, done)
-            ) >= 0:
-                self._change_tables(with_room)
+            self.run_with_room(kernel.run_tasks, tasks, first, reader, packed, numbers, matrix)
         return Scores(tasks, matrix, self.slots.names)
 
-    def run_with_room(self, work: Callable[..., int], items: Records, *others: object) -> None:
-        done = 0
-        while (done := work(self.model, items, *others, done)) < len(items):
+    def run_with_room(self, work: Callable[..., int], *arguments: object) -> None:
+        """Call `work(model, *arguments, start)`, which returns where it ran out of room, until that is -1."""
+        start = 0
+        while (start := work(self.model, *arguments, start)) >= 0:
             self._change_tables(with_room)
 
     def _change_tables(self, change: Callable[[Table], Table]) -> None:

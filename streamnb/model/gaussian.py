@@ -104,7 +104,8 @@ class Gaussians:
         numbers = [fields[name] for name in names]
         normals = np.array([self._normals[name] for name in fields])[numbers]
         added = [
-            min(self._smoothing, _MOST_SMOOTHING * self._variances[name]) or self._smoothing for name in fields
+            min(self._smoothing, _MOST_SMOOTHING * self._variances[name]) or self._smoothing
+            for name in fields
         ]
         means, variances = normals[:, 0], normals[:, 1] + np.array(added)[numbers, None]
         with np.errstate(over="ignore"):

@@ -62,12 +62,12 @@ class KernelCache(NullCache):
             signature,
         )
         name = f"{self._name}-{hashlib.sha256(repr(made_for).encode()).hexdigest()[:24]}.nbc"
-        folders = (
-            os.getenv("NUMBA_CACHE_DIR"),
-            _PACKAGE / "__pycache__",
-            platformdirs.user_cache_dir("streamnb"),
-        )
-        return [Path(folder, name) for folder in folders if folder]
+        return [folder / name for folder in _folders()]
+
+
+def _folders() -> list[Path]:
+    folders = os.getenv("NUMBA_CACHE_DIR"), _PACKAGE / "__pycache__", platformdirs.user_cache_dir("streamnb")
+    return [Path(folder) for folder in folders if folder]
 
 
 @cache

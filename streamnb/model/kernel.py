@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.model.bayes import REMEMBERED, learn, mood_key, score
-from streamnb.model.features import Reader, Spans, drop_repeats, key_of_name, read_features
+from streamnb.model.evidence import weigh_features
+from streamnb.model.features import Reader, Spans, drop_repeats, read_features
 from streamnb.model.jit import kernel, step, unchecked_kernel
 from streamnb.model.keywords import lists_found
-from streamnb.model.likelihood import can_change, weigh_features
+from streamnb.model.likelihood import can_change
 from streamnb.model.mood import UNREADABLE, read_mood
 from streamnb.model.parts import Model
-from streamnb.model.probing import Keys, Records, find_row, prefetch_row
-from streamnb.model.table import Table, has_room
+from streamnb.model.probing import Records, prefetch_row
+from streamnb.model.table import has_room
 from streamnb.model.text import Packed
 
 Matrix = NDArray[np.float64]
@@ -62,21 +63,6 @@ def weigh_each_feature(model: Model, reader: Reader, text: Packed, weights: Matr
     """Fill a row with ln P(feature | label) for each feature of the text last scored."""
     for feature in range(read_text(model, reader, text, 0)):
         weigh_features(model, reader.keys[feature : feature + 1], reader.seen, weights[feature])
-
-
-@kernel
-def hash_names(names: Packed, powers: Keys, keys: Keys) -> None:
-    for index in range(len(keys)):
-        keys[index] = key_of_name(names.codes[names.bounds[index] : names.bounds[index + 1]], powers)
-
-
-@kernel
-def list_as_served(counts: Table, keys: Keys) -> None:
-    """Fix the served features of an empty table, which must have room for these distinct keys."""
-    for key in keys:
-        row = counts.rows[find_row(counts.rows, key)]
-        row["key"], row["served"] = key, True
-    counts.state[0]["rows_used"] = counts.state[0]["served"] = len(keys)
 
 
 @step

@@ -8,11 +8,10 @@ import numpy as np
 
 from streamnb.model.features import LONGEST_NAME, Reader, key_of_tokens, read_features
 from streamnb.model.jit import kernel, step
-from streamnb.model.mood import index_entries
 from streamnb.model.parts import SETTINGS
-from streamnb.model.probing import Keys, Records, find_row
+from streamnb.model.probing import Keys, Records, find_row, put_rows
 from streamnb.model.scratch import Scratch
-from streamnb.model.text import Packed, pack, packs, prepare_all
+from streamnb.model.text import Packed, packs, prepare_all
 
 _ENTRY = np.dtype([("key", "u8"), ("lists", "u8"), ("continues", "?")], align=True)
 _NO_FEATURES = np.zeros(1, SETTINGS)
@@ -34,7 +33,8 @@ class Keywords:
         self.table = np.zeros(256 << (len(names) // 16).bit_length() if names else 0, _ENTRY)
         if names:
             entries = np.array([(0, bits[name], name in starts) for name in names], _ENTRY)
-            index_entries(pack(names), entries, self._scratch.powers, self.table)
+            entries["key"] = self._scratch.keys_of(names)
+            put_rows(self.table, entries)
 
     def find(self, texts: Sequence[str]) -> Keys:
         """Return a number for each text, with a bit set for each list.

@@ -22,11 +22,11 @@ from streamnb.model.mood import (
     GREETS,
     LISTED,
     NEGATES,
-    index_entries,
 )
-from streamnb.model.probing import Keys, Records
-from streamnb.model.text import pack
+from streamnb.model.probing import Records, put_rows
+from streamnb.model.scratch import Scratch
 from streamnb.model.tokeniser import EMOTICONS
+from streamnb.model.vectors import aligned_zeros
 
 _FACES = {")": 2, "]": 2, "d": 2.3, "p": 1.2, "*": 2, "(": -2, "[": -2, "/": -1.4, "\\": -1.4, "|": -0.7}
 _OTHER_EMOTICONS = {"(:": 2, "(-:": 2, "<3": 2, "</3": -2.5, "^_^": 2, "^^": 1.6, "-_-": -1.4, ">_<": -1.4}
@@ -35,11 +35,12 @@ _STOPS = {".": ENDS_SENTENCE, "!": ENDS_SENTENCE | EXCLAIMS, "?": ENDS_SENTENCE 
 _PLACES = 1 << 15
 
 
-def build_lexicon(powers: Keys) -> Records:
-    """Return the lexicon as the kernel's open-addressed table, under a model's own hash."""
-    lexicon = np.zeros(_PLACES, ENTRY)
-    rows = [(0, valence, flags) for valence, flags in entries().values()]
-    index_entries(pack(list(entries())), np.array(rows, ENTRY), powers, lexicon)
+def build_lexicon(scratch: Scratch) -> Records:
+    """Return the lexicon as the kernel's table, under a model's own hash."""
+    lexicon = aligned_zeros(_PLACES, ENTRY)
+    rows = np.array([(0, valence, flags) for valence, flags in entries().values()], ENTRY)
+    rows["key"] = scratch.keys_of(list(entries()))
+    put_rows(lexicon, rows)
     return lexicon
 
 

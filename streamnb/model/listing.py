@@ -195,7 +195,7 @@ def _set_counts(
             add_count(model.notes, key, label, counts[index] - count_of(model.notes, key, label))
         else:
             change_count(model, key, label, counts[index] - count_of(model.counts, key, label))
-    return len(keys)
+    return -1
 
 
 @step

@@ -3,10 +3,9 @@
 import numpy as np
 
 from streamnb.model.alphabet import CODE
-from streamnb.model.features import LONGEST_NAME, Reader, key_of_name, key_of_tokens
-from streamnb.model.jit import kernel, step
-from streamnb.model.probing import Keys, Records, find_row, prefetch_row
-from streamnb.model.text import Packed
+from streamnb.model.features import LONGEST_NAME, Reader, key_of_tokens
+from streamnb.model.jit import step
+from streamnb.model.probing import Records, find_row, prefetch_row
 from streamnb.model.vectors import unsigned
 
 ENTRY = np.dtype([("key", "u8"), ("valence", "f4"), ("flags", "i4")])
@@ -25,14 +24,6 @@ _ASKED_BLAME = 0.5
 _CONCEDED = 0.5
 _THRESHOLD = 1
 _AT, _FIRST_LETTER, _LAST_LETTER = map(ord, "@az")
-
-
-@kernel
-def index_entries(names: Packed, entries: Records, powers: Keys, lexicon: Records) -> None:
-    for index in range(len(entries)):
-        key = key_of_name(names.codes[names.bounds[index] : names.bounds[index + 1]], powers)
-        entries[index]["key"] = key
-        lexicon[find_row(lexicon, key)] = entries[index]
 
 
 @step

@@ -9,13 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.model.jit import step
+from streamnb.model.jit import kernel, step
 from streamnb.model.vectors import BUCKET, find_in_bucket, prefetch, signed, unsigned
 
 Keys = NDArray[np.uint64]
 Records = NDArray[Any]
 
 _HALF = np.uint64(32)
+
+
+@kernel
+def put_rows(table: Records, rows: Records) -> None:
+    for index in range(len(rows)):
+        table[find_row(table, rows[index]["key"])] = rows[index]
 
 
 @step

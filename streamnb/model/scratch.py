@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamnb.model.alphabet import ALPHABET, CODE, LONGEST_FOLD, Codes, ready_alphabet
-from streamnb.model.features import NEWLINE, Reader, new_reader, random_powers
+from streamnb.model.features import NEWLINE, Reader, key_of_name, new_reader, random_powers
 from streamnb.model.jit import kernel
-from streamnb.model.text import Packed, packs, unpack
+from streamnb.model.probing import Keys
+from streamnb.model.text import Packed, pack, packs, unpack
 from streamnb.model.tokeniser import tokenise
 
 
@@ -31,6 +32,12 @@ class Scratch:
                 ready_alphabet() if self._ready_tokens else ALPHABET, self.powers, *self._size
             )
         return self._reader
+
+    def keys_of(self, names: Sequence[str]) -> Keys:
+        """Return the keys that this scratch gives to the features with these names."""
+        keys = np.empty(len(names), np.uint64)
+        _hash_names(pack(names), self.powers, keys)
+        return keys
 
     def lines(self, texts: Sequence[str]) -> list[str]:
         """Return each text's tokens, with a blank on either side of each.
@@ -57,3 +64,9 @@ def _write_lines(reader: Reader, texts: Packed, out: Codes) -> int:
         out[written] = NEWLINE
         written += 1
     return written
+
+
+@kernel
+def _hash_names(names: Packed, powers: Keys, keys: Keys) -> None:
+    for index in range(len(keys)):
+        keys[index] = key_of_name(names.codes[names.bounds[index] : names.bounds[index + 1]], powers)

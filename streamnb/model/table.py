@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamnb.model.jit import hot_loop, kernel, step
-from streamnb.model.probing import Keys, Records, find_row
-from streamnb.model.vectors import LANES, WINDOW, find_in_window, aligned_zeros, prefetch, signed, unsigned
+from streamnb.model.probing import Keys, Records, find_row, put_rows
+from streamnb.model.vectors import LANES, WINDOW, aligned_zeros, find_in_window, prefetch, signed, unsigned
 
 Firsts = NDArray[np.uint16]
 
@@ -92,6 +92,15 @@ def with_room(table: Table) -> Table:
     return larger
 
 
+def table_serving(keys: Keys) -> Table:
+    """Return an empty table whose served features are fixed to be these distinct keys."""
+    table, rows = new_table(rows=1024 << (len(keys) // 256).bit_length()), np.zeros(len(keys), ROW)
+    rows["key"], rows["served"] = keys, True
+    put_rows(table.rows, rows)
+    table.state["rows_used"] = table.state["served"] = len(keys)
+    return table
+
+
 def with_labels(table: Table, count: int) -> Table:
     labels = np.zeros(count, LABEL)
     labels["alpha"] = 1
@@ -126,8 +135,9 @@ def _cells_wanted(rows: Records, firsts: Firsts, counts: NDArray[np.int64], keys
     cells = 0
     for index in range(len(keys)):
         row = rows[find_row(rows, keys[index])]
-        prefetch(counts, _find_cell(firsts, row, label) * LANES)
-        cells += _more_room(row)
+        cell = _find_cell(firsts, row, label)
+        prefetch(counts, cell * LANES)
+        cells += (cell == row["start"] + row["room"]) * _more_room(row)
     return cells
 
 

@@ -53,12 +53,8 @@ class Uncounted:
 
     def lessons(self) -> list[Lesson]:
         texts, values, labels, weights = (self._fields[column::4] for column in range(4))
-        rows = zip(
-            self._counts.prepare(texts, values),
-            labels,
-            weights,
-            *map(repeat, Lesson._field_defaults.values()),
-        )
+        defaults = map(repeat, Lesson._field_defaults.values())
+        rows = zip(self._counts.prepare(texts, values), labels, weights, *defaults, strict=False)
         # As `Lesson(*row)`, without a Python call for each.
         return list(map(tuple.__new__, repeat(Lesson), rows))
 

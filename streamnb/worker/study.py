@@ -10,6 +10,7 @@ from streamnb.model import calibration, selection
 from streamnb.model.bayes import REMEMBERED
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
+from streamnb.model.leaving_out import leave_out
 from streamnb.model.lessons import Lesson
 from streamnb.store.connection import Connection
 from streamnb.store.ledger_copy import LedgerCopy
@@ -45,7 +46,7 @@ class Study:
         """Yield each example that the other texts would give another label."""
         counts, lessons, ids = self._learn()
         for start in range(0, len(lessons), _ROWS_AT_ONCE):
-            scores = counts.leave_out(lessons[start : start + _ROWS_AT_ONCE])
+            scores = leave_out(counts, lessons[start : start + _ROWS_AT_ONCE])
             places = np.flatnonzero(scores.tasks["verdict"] <= REMEMBERED)
             held = calibration.HeldOut(scores.matrix[places], scores.tasks["label"][places])
             for place, truth, row in zip(

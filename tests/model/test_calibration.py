@@ -5,6 +5,7 @@ from streamnb import NaiveBayes, Recipe
 from streamnb.model import calibration
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
+from streamnb.model.leaving_out import leave_out
 from streamnb.model.lessons import Lesson
 from tests.rig import noisy_examples
 
@@ -21,7 +22,7 @@ def test_leaving_one_out_equals_never_having_learned_it():
     counts, lessons = learned(examples, scale_alpha=False)
     before = counts.raw_scores([examples[0][0]]).matrix
 
-    scores = counts.leave_out(lessons)
+    scores = leave_out(counts, lessons)
 
     for place in (7, 39):
         others, _ = learned(examples[:place] + examples[place + 1 :], scale_alpha=False)

@@ -32,6 +32,8 @@ tokens = NaiveBayes(ngrams=1, char_grams=False).features
         ("cafe\u0301 café", "café"),
         ("ＦＲＥＥ 𝐟𝐫𝐞𝐞 fr\u00adee ﬁne", "free fine"),
         ("a\u2028b\x00c\u200bd\u00a0e", "a b c d e"),
+        (":d'a x:)'b", ":d ' a x :) b"),
+        ("x" * 63 + "'s " + "y" * 64 + "'t", "x" * 63 + "' s " + "y" * 64 + " ' t"),
         ("x" * 70, "x" * 64 + " " + "x" * 6),
     ],
 )

@@ -199,3 +199,25 @@ def test_threads_can_share_a_model():
             )
         )
     assert shared.predict_proba_one(texts[0]) == pytest.approx(alone.predict_proba_one(texts[0]))
+
+
+def test_learning_one_at_a_time_is_learning_all_at_once():
+    texts, truths = random_examples(3_000, labels=130)
+    singly, together = NaiveBayes(), NaiveBayes()
+    for text, truth in zip(texts, truths, strict=True):
+        singly.learn_one(text, truth)
+    together.learn_many(texts, truths)
+    singly = pickle.loads(pickle.dumps(singly))
+    assert singly.labels == together.labels
+    assert singly.predict_proba_one("abc de") == pytest.approx(together.predict_proba_one("abc de"))
+
+
+def test_an_example_is_checked_against_those_not_yet_counted():
+    model = NaiveBayes()
+    model.learn_one("a", "Spam", id="only")
+    model.learn_one("b", "ham", id="only")
+    model.learn_one("c", "SPAM")
+    model.learn_one("d", "spam")
+    with pytest.raises(InvalidInputError):
+        model.learn_many(["e", "f"], ["other", " "])
+    assert (model.labels, model.predict_many(["a", "b", "d"])) == (["ham", "SPAM"], [None, "ham", "SPAM"])
