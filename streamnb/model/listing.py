@@ -1,4 +1,4 @@
-"""Counts by name: listed for storing, and restored from what was stored."""
+"""Lists counts by name, in the form that is stored."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,18 +7,16 @@ from itertools import chain, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.model import bayes, gaussian
+from streamnb.model import bayes
 from streamnb.model.alphabet import Codes
 from streamnb.model.counts import Counts
 from streamnb.model.digits import write_number
-from streamnb.model.features import LONGEST_NAME, NEWLINE, SCRAMBLE, Reader, key_of_name, write_name
+from streamnb.model.features import LONGEST_NAME, SCRAMBLE, Reader, write_name
 from streamnb.model.jit import step, unchecked_kernel
 from streamnb.model.kernel import read_text
-from streamnb.model.labels import Label
-from streamnb.model.likelihood import can_change, change_count
 from streamnb.model.parts import Model
 from streamnb.model.probing import Keys, add_to_set, prefetch_row
-from streamnb.model.table import Table, add_count, count_of, has_room
+from streamnb.model.table import Table, count_of
 from streamnb.model.text import Packed, pack
 from streamnb.model.vectors import unsigned
 
@@ -30,7 +28,6 @@ Listing = tuple[list[str], list[str]]
 _ZERO, _QUOTE, _COMMA, _BACKSLASH, _U = b'0",\\u'
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
 _LONGEST_PAIR = 6 * LONGEST_NAME + 32
-_MOST_DIGITS = 19
 _BYTES_PER_PLACE = 12
 _USUAL_ROOM = 1 << 18
 """Enough for the features of a large commit. A larger set would miss the cache more."""
@@ -38,7 +35,7 @@ _USUAL_ROOM = 1 << 18
 
 def counts_of(counts: Counts, key: str, texts: Sequence[str]) -> list[str]:
     """Return each feature of these prepared texts and then its count for a label, zero or not."""
-    return _flat(json.loads(list_counts(counts, {key: texts})[key]))
+    return with_zeros(json.loads(list_counts(counts, {key: texts})[key]))
 
 
 def list_counts(counts: Counts, texts: Mapping[str, Sequence[str]]) -> dict[str, bytes]:
@@ -79,37 +76,8 @@ def list_notes(counts: Counts, key: str, texts: Sequence[str], fingerprints: Seq
     return list(chain.from_iterable(notes.items())), zeros
 
 
-def restore_counts(into: Counts, label: Label, counts: Listing) -> None:
-    """Overwrite the counts that are listed. Raise ValueError if one is not a whole number."""
-    flat = _flat(counts)
-    # One long text is read far faster than each name and count by itself.
-    keys, values = np.empty(len(flat) // 2, np.uint64), np.empty(len(flat) // 2, np.int64)
-    if not _read_counts(pack(["\n".join([*flat, ""])]).codes, into.reading.scratch.powers, keys, values):
-        raise ValueError("not names and counts in turn")
-    into.run_with_room(_set_counts, keys, False, into.slot_for(label), values)
-
-
-def restore_notes(into: Counts, label: Label, notes: Listing) -> None:
-    slot, flat, whole = into.slot_for(label), _flat(notes), {}
-    for name, value in zip(flat[::2], flat[1::2], strict=True):
-        if name.startswith(gaussian.NOTE_PREFIX):
-            into.gaussians.restore(slot, name, value)
-        else:
-            whole[int(name)] = int(value)
-    into.run_with_room(
-        _set_counts, np.fromiter(whole, np.uint64), True, slot, np.fromiter(whole.values(), np.int64)
-    )
-
-
-def restore_label(into: Counts, label: Label, examples: int) -> None:
-    """Overwrite a label's number of examples. This must follow any change of its counts or notes."""
-    slot = into.slot_for(label)
-    into.model.counts.labels[slot]["examples"] = examples
-    into.unsettle()
-    into.list_or_drop(label)
-
-
-def _flat(listing: Listing) -> list[str]:
+def with_zeros(listing: Listing) -> list[str]:
+    """Return names and counts in turn."""
     kept, zeros = listing
     return kept + [part for name in zeros for part in (name, "0")] if zeros else kept
 
@@ -155,58 +123,9 @@ def _list_counts(
 
 
 @unchecked_kernel
-def _read_counts(lines: Codes, powers: Keys, keys: Keys, counts: NDArray[np.int64]) -> bool:
-    """Read a line with a name and one with its count, in turn. Say whether they just filled the arrays."""
-    start = line = 0
-    for end in range(len(lines)):
-        if lines[end] != NEWLINE:
-            continue
-        if line // 2 == len(keys):
-            return False
-        if line % 2 == 0:
-            keys[line // 2] = key_of_name(lines[start:end], powers)
-        else:
-            counts[line // 2] = count = _read_count(lines[start:end])
-            if count < 0:
-                return False
-        start, line = end + 1, line + 1
-    return line == 2 * len(keys)
-
-
-@unchecked_kernel
 def _get_counts(table: Table, keys: Keys, label: int, counts: NDArray[np.int64]) -> None:
     for index in range(len(keys)):
         counts[index] = count_of(table, keys[index], label)
-
-
-@unchecked_kernel
-def _set_counts(
-    model: Model, keys: Keys, are_notes: bool, label: int, counts: NDArray[np.int64], start: int
-) -> int:
-    """Give features or notes these counts, whatever they had."""
-    for index in range(start, len(keys)):
-        key, one = keys[index], keys[index : index + 1]
-        prefetch_row(
-            model.notes.rows if are_notes else model.counts.rows, keys[min(index + 16, len(keys) - 1)]
-        )
-        if not (has_room(model.notes, one, label) if are_notes else can_change(model, one, label)):
-            return index
-        if are_notes:
-            add_count(model.notes, key, label, counts[index] - count_of(model.notes, key, label))
-        else:
-            change_count(model, key, label, counts[index] - count_of(model.counts, key, label))
-    return -1
-
-
-@step
-def _read_count(digits: Codes) -> int:
-    """Return less than 0 for anything but a count."""
-    count = 0 if 0 < len(digits) <= _MOST_DIGITS else -1
-    for digit in digits:
-        if count < 0 or not _ZERO <= digit <= _ZERO + 9:
-            return -1
-        count = 10 * count + (digit - _ZERO)
-    return count
 
 
 @step

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
-from streamnb.model.listing import restore_counts, restore_label, restore_notes
+from streamnb.model.restoring import restore_counts, restore_label, restore_notes
 from streamnb.store.connection import Connection
 from streamnb.store.damage import damaged, parsing
 from streamnb.store.keys import Keys

@@ -1,7 +1,6 @@
 """Finds answered messages again, with the labels that they were served."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -14,6 +13,7 @@ from streamnb.store.keys import Keys
 _record = Decoder(tuple[list[str], list[str], str], "a record of served labels")
 """Entry ids, their labels, and where their results start."""
 _SORTABLE_ID = 40
+_IDS_PER_READ = 2_000
 
 
 class Served(NamedTuple):
@@ -29,26 +29,33 @@ class Served(NamedTuple):
 
 def find_served(connection: Connection, keys: Keys, ids: Sequence[str]) -> dict[str, list[Served]]:
     """Return the answered versions of each message that has any, oldest first."""
-    if not ids:
-        return {}
-    [(found, records)] = connection.run(
-        script("find_served", [keys.ids, keys.older_ids, keys.served, keys.messages], *ids)
-    )
-    decoded = [_record.decode(record[_SORTABLE_ID:]) for record in records]
     versions: dict[str, list[Served]] = {}
-    for raw_id, raw_entry, flat, number in sorted(found, key=lambda row: entry_order(row[1].decode())):
-        message_id, entry, fields = raw_id.decode(), raw_entry.decode(), to_text_dict(flat)
-        entries, labels, results = decoded[number - 1]
-        if fields.get("id", entry) == message_id:
-            with suppress(ValueError):  # It lies among answered messages, but is not one of them.
-                served = Served(entry, fields, labels[entries.index(entry)], results)
-                versions.setdefault(message_id, []).append(served)
+    for start in range(0, len(ids), _IDS_PER_READ):
+        for message_id, version in _look_up(connection, keys, ids[start : start + _IDS_PER_READ]):
+            versions.setdefault(message_id, []).append(version)
+    for several in (own for own in versions.values() if len(own) > 1):
+        several.sort(key=lambda version: entry_order(version.entry))
     return versions
+
+
+def _look_up(connection: Connection, keys: Keys, ids: Sequence[str]) -> Iterator[tuple[str, Served]]:
+    touched = [keys.ids, keys.older_ids, keys.served, keys.messages]
+    [(found, raw_records)] = connection.run(script("find_served", touched, msgspec.json.encode(ids)))
+    records = [_record.decode(record[_SORTABLE_ID:]) for record in raw_records]
+    for place, (raw_entry, flat), number in zip(found[::3], found[1::3], found[2::3], strict=True):
+        message_id, entry, fields = ids[place - 1], raw_entry.decode(), to_text_dict(flat)
+        entries, labels, results = records[number - 1]
+        try:
+            label = labels[entries.index(entry)]
+        except ValueError:
+            continue  # It lies among answered messages, but is not one of them.
+        if fields.get("id", entry) == message_id:
+            yield message_id, Served(entry, fields, label, results)
 
 
 def as_of(versions: Sequence[Served], milliseconds: int) -> Served | None:
     """Return the version that feedback of this time is about, which is not an edit made after it."""
-    earlier = [version for version in versions if entry_order(version.entry)[0] <= milliseconds]
+    earlier = [version for version in versions[1:] if entry_order(version.entry)[0] <= milliseconds]
     return earlier[-1] if earlier else versions[0] if versions else None
 
 

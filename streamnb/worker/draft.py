@@ -170,8 +170,12 @@ def _example(
     """What the piece leaves out comes from its message, or else from the example that it replaces."""
     text = _text_of(piece, message, old) if piece.text is None else piece.text
     new = Example(text, label.key, at, order, piece.weight, by=piece.by)
-    for name in ("conversation", "author", "values") if message or old else ():
-        setattr(new, name, message.fields.get(name) if message else getattr(old, name))
+    if message:
+        new.conversation, new.author, new.values = map(
+            message.fields.get, ("conversation", "author", "values")
+        )
+    elif old:
+        new.conversation, new.author, new.values = old.conversation, old.author, old.values
     new.author, new.conversation = piece.author or new.author, piece.conversation or new.conversation
     new.values = piece.values or new.values
     if label.name != label.key:

@@ -40,11 +40,11 @@ class Intake:
         self._entries, self._status = ledger.read_feedback(progress.cursor, count)
         self._is_more = len(self._entries) == count
         self._pieces = to_pieces(self._entries) if self._entries else []
-        self.ids = {piece.id for piece in self._pieces if isinstance(piece, Piece)}
-        """The examples that it may touch."""
+        self.ids = dict.fromkeys(piece.id for piece in self._pieces if isinstance(piece, Piece))
+        """The examples that it may touch. In this order, neighbours share a record of served labels."""
         self._revisited = ledger.some_parked(min(count, _MOST_REVISITED)) if self._status.parked else {}
         self._stored = ledger.parked(self.ids) | self._revisited if self._status.parked else {}
-        self.ids.update(self._revisited)
+        self.ids |= dict.fromkeys(self._revisited)
         message_ids = [example_id for example_id in self.ids if not example_id.startswith(RESERVED_PREFIXES)]
         self._messages = find_served(connection, ledger.keys, message_ids)
         if self._messages:

@@ -13,15 +13,14 @@ from streamnb.model.labels import LabelRules
 from streamnb.model.metrics import tally
 from streamnb.schemas import SAMPLES
 from streamnb.store.commands import flatten
-from streamnb.store.commit import Commit
 from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
-from streamnb.store.records import Change, Progress, Tally, Waiting
+from streamnb.store.records import Progress, Tally, Waiting
 from streamnb.store.remains import VERSIONS, Remains, labels_with_keys
 from streamnb.store.shadow import Shadow
 from streamnb.store.traces import all_parked, find_version
 from streamnb.worker.recount import Recount, Rows, Step
-from streamnb.worker.scorekeeping import publish as publish
+from streamnb.worker.scorekeeping import metrics_entry
 
 
 class Replacement:
@@ -86,14 +85,13 @@ class Replacement:
     def _score(
         self, progress: Progress, before: Mapping[str, Tally], version: int
     ) -> dict[str, dict[str, str]]:
-        counts = self.recount.counts
-        commit = Commit(Change("", "", version, counts.temperature, [], []), progress, {})
+        counts, metrics = self.recount.counts, dict[str, dict[str, str]]()
         size = counts.recipe.metrics_window
         for sample in SAMPLES:
             if (confusion := tally(self._shadow.window(sample, size))) or sample in before:
                 progress.tallies[sample] = Tally(size, sorted((*cell, n) for cell, n in confusion.items()))
-                publish(commit, sample, confusion, counts)
-        return commit.metrics
+                metrics[sample] = metrics_entry(sample, confusion, counts, version)
+        return metrics
 
 
 def check_labels(recipe: Recipe, taught: Mapping[str, object]) -> None:

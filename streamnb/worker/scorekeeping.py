@@ -27,7 +27,7 @@ def keep_score(
             size = counts.recipe.metrics_window
             confusion = _slide(commit, sample, ledger, size, last_order)
             commit.progress.tallies[sample] = Tally(size, [(*cell, n) for cell, n in confusion.items()])
-            publish(commit, sample, confusion, counts)
+            commit.metrics[sample] = metrics_entry(sample, confusion, counts, commit.change.version)
     if "audit" in commit.windows:
         _watch(commit, ledger)
 
@@ -60,11 +60,10 @@ def _slide(commit: Commit, sample: Sample, ledger: Ledger, size: int, last_order
     return slide(confusion, size, edge, left, joined)
 
 
-def publish(commit: Commit, sample: Sample, confusion: Confusion, counts: Counts) -> None:
+def metrics_entry(sample: Sample, confusion: Confusion, counts: Counts, version: int) -> dict[str, str]:
     names = {key: label.name for key, label in counts.rules.allowed.items()}
     names |= {key: counts.slots.names[slot] for key, slot in counts.slots.by_key.items()}
-    metrics = summarise(confusion, commit.change.version, sample, lambda key: names.get(key, key))
-    commit.metrics[sample] = metrics.to_fields()
+    return summarise(confusion, version, sample, lambda key: names.get(key, key)).to_fields()
 
 
 def _watch(commit: Commit, ledger: Ledger) -> None:

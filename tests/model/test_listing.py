@@ -8,7 +8,8 @@ from streamnb.config import Recipe
 from streamnb.model.counts import Counts
 from streamnb.model.labels import Label
 from streamnb.model.lessons import Lesson
-from streamnb.model.listing import list_counts, restore_counts
+from streamnb.model.listing import list_counts
+from streamnb.model.restoring import restore_counts
 
 WORDS = Recipe(ngrams=1, char_grams=False, length_weighting=False)
 
