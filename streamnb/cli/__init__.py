@@ -65,7 +65,8 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Output left in the buffer would meet a closed pipe only at exit, where nothing can catch that.
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         app(prog_name="streamnb")
     except StreamnbError as error:
@@ -73,4 +74,5 @@ def main() -> None:
         sys.exit(1)
     except OSError as error:
         note(f"Error: {error}. Check the disk, and where the output goes.")
+        sys.stdout = None  # Or Python would try to write the rest again.
         sys.exit(1)

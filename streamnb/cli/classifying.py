@@ -79,7 +79,6 @@ def classify_batches(client: Client, batches: Batches, explain: bool, as_json: b
     for answers in (map if batches.is_live else _one_ahead)(score, batches.each):
         if table:
             table.write_columns(_csv(answers))
-            sys.stdout.flush()
         elif as_json:
             for some in answers.split(max(1, _PROBABILITIES_AT_ONCE // len(answers.scores.names))):
                 write(_json(some))

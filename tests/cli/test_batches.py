@@ -3,7 +3,10 @@
 import csv
 import io
 import json
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -80,3 +83,15 @@ def test_quick_commands_import_nothing_slow(cli, desk, monkeypatch, command):
     imported = set(re.findall(r"\| +(\w+)", cli(*command).stderr))
     assert "typer" in imported
     assert not imported & {"numba", "numpy", "rich", "fakeredis", "fastapi", "nltk"}
+
+
+def test_output_into_a_closed_pipe_ends_quietly(desk, monkeypatch):
+    desk.client.init()
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing) as pipe:
+        done = subprocess.run(
+            [sys.executable, "-m", "streamnb", "status"], stdout=pipe, stderr=subprocess.PIPE
+        )
+    assert (done.returncode, done.stderr) == (1, b"")
