@@ -10,9 +10,9 @@ import numpy as np
 from streamnb.config import Recipe
 from streamnb.model.calibration import HeldOut
 from streamnb.model.counts import Counts
+from streamnb.model.folds import FOLDS, folds_of, scores_by_key
 from streamnb.model.lessons import Lesson
 from streamnb.model.ranking import rank
-from streamnb.model.tuning import FOLDS, folds_of, scores_by_key
 
 
 def hold_out(recipe: Recipe, lessons: Sequence[Lesson], enough: int) -> tuple[HeldOut, int]:

@@ -1,7 +1,5 @@
 """Fits a recipe to a set of examples, by cross-validation."""
 
-import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
@@ -11,15 +9,14 @@ from numpy.typing import NDArray
 
 from streamnb.config import Recipe
 from streamnb.errors import ConfigError, InvalidInputError
-from streamnb.model.bayes import REMEMBERED
-from streamnb.model.calibration import HeldOut
 from streamnb.model.counts import Counts
+from streamnb.model.error_weighting import weigh_by_error
+from streamnb.model.folds import FOLDS, folds_of, scores_by_key
 from streamnb.model.lessons import PLAIN_FACTOR, Lesson
 
 Slots = NDArray[np.intp]
 Bias = NDArray[np.float64]
 
-FOLDS = 5
 _FEWEST_EXAMPLES = 50
 _MOST_EXAMPLES = 30_000
 _LEAST_GAIN, _BEARABLE_LOSS = 0.001, 0.01
@@ -29,13 +26,6 @@ _PRIOR_WEIGHTS = (0, 0.25, 0.5)
 _MOST_BIASED_LABELS = 10
 _BIAS_STEPS = np.linspace(-1, 1, 41)
 _SMOOTHING = np.hanning(11)
-
-# Error weighting
-_PASSES = 3
-_LEARNING = {"alpha": 512, "scale_alpha": False, "prior_weight": 0, "bias": {}}
-_SHARPNESS = 2
-_ROUNDS = 100
-_LARGEST_FACTOR = 64
 
 
 class Tuned(NamedTuple):
@@ -93,26 +83,6 @@ def tune(
     return Tuned(chosen, weighted, before, after, number > 0 and after - before >= least_gain)
 
 
-def weigh_by_error(recipe: Recipe, lessons: Sequence[Lesson]) -> list[Lesson]:
-    """Give each lesson a factor that is larger the more the others get it wrong, and the rarer its label.
-
-    The factors average to the plain one, which later feedback gets.
-    """
-    counts = Counts(recipe.changed(_LEARNING))
-    sizes = Counter(lesson.label.key for lesson in lessons)
-    rarity = {key: ((len(lessons) / len(sizes) + 5) / (size + 5)) ** 0.75 for key, size in sizes.items()}
-    weighted, sums = list(lessons), np.zeros(len(lessons))
-    size = math.ceil(len(lessons) / _ROUNDS)
-    for done, start in product(range(_PASSES), range(0, len(lessons), size)):
-        some = slice(start, start + size)
-        if done:
-            counts.learn([lesson.undone() for lesson in weighted[some]])
-        sums[some] += _errors(counts, lessons[some]) * [rarity[lesson.label.key] for lesson in lessons[some]]
-        weighted[some] = _with_factors(lessons[some], sums[some] / (done + 1))
-        counts.learn(weighted[some])
-    return _with_factors(lessons, sums / max(sums.mean(), 1e-9))
-
-
 class _Outcome(NamedTuple):
     best: Slots
     """-1 where the model abstained."""
@@ -135,14 +105,6 @@ def _candidates(recipe: Recipe) -> Iterator[_Candidate]:
             "bias": {},
         }
         yield _Candidate(recipe.changed(settings), weighted)
-
-
-def folds_of(lessons: Sequence[Lesson]) -> Slots:
-    """Put copies of a text in one fold, or each would be scored by its twin."""
-    first: dict[str, int] = {}
-    return np.array(
-        [first.setdefault(" ".join(lesson.text.casefold().split()), len(first)) % FOLDS for lesson in lessons]
-    )
 
 
 def _cross_validate(
@@ -173,31 +135,6 @@ def _cross_validate(
                 if outcome.scores is not None:
                     outcome.scores[rows[answered]] = scores[answered]
     return outcomes
-
-
-def scores_by_key(
-    counts: Counts, texts: Sequence[str], keys: Sequence[str]
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Return raw scores with a column for each key, and which texts the model could answer."""
-    scored = counts.raw_scores(texts)
-    padded = np.pad(scored.matrix, ((0, 0), (0, 1)), constant_values=-np.inf)
-    return padded[:, [counts.slots.by_key.get(key, -1) for key in keys]], scored.tasks[
-        "verdict"
-    ] <= REMEMBERED
-
-
-def _errors(counts: Counts, lessons: Sequence[Lesson]) -> NDArray[np.float64]:
-    keys = sorted({*counts.slots.by_key, *(lesson.label.key for lesson in lessons)})
-    scores, answered = scores_by_key(counts, [lesson.text for lesson in lessons], keys)
-    truths = np.searchsorted(keys, [lesson.label.key for lesson in lessons])
-    errors = np.ones(len(lessons))
-    errors[answered] -= HeldOut(scores[answered], truths[answered]).chance_of_truth(_SHARPNESS)
-    return errors
-
-
-def _with_factors(lessons: Sequence[Lesson], factors: NDArray[np.float64]) -> list[Lesson]:
-    parts = np.clip(np.round(factors * PLAIN_FACTOR), 1, _LARGEST_FACTOR * PLAIN_FACTOR).astype(int)
-    return [lesson._replace(factor=factor) for lesson, factor in zip(lessons, parts.tolist(), strict=True)]
 
 
 def _choose(outcomes: Sequence[_Outcome], truths: Slots, rows: NDArray[np.bool_]) -> tuple[int, Bias | None]:

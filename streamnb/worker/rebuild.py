@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from streamnb.config import Recipe, fit_to_model
 from streamnb.errors import StoreError
 from streamnb.model import calibration, selection, tuning
+from streamnb.model.error_weighting import weigh_by_error
 from streamnb.model.lessons import PLAIN_FACTOR
 from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
@@ -57,7 +58,7 @@ def apply_tuning(
     lessons = study.lessons()
     factors = [PLAIN_FACTOR] * len(lessons)
     if tuned.error_weighting:
-        factors = [lesson.factor for lesson in tuning.weigh_by_error(tuned.recipe, lessons)]
+        factors = [lesson.factor for lesson in weigh_by_error(tuned.recipe, lessons)]
     for example, factor in zip(study.examples.values(), factors, strict=True):
         example.factor = factor
         for verdict in example.earlier:
