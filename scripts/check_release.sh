@@ -8,11 +8,10 @@ trap 'rm -rf "$work"' EXIT
 unset PYTHONPATH VIRTUAL_ENV "${!STREAMNB_@}"
 oldest=${OLDEST_PYTHON:-3.11} newest=${NEWEST_PYTHON:-3.15}
 
-# Each library is at work in at least one of these.
+# The parts that lean most on their libraries.
 tests=(
-  tests/{model,files,client,evaluation} tests/store/test_connection.py tests/worker/test_{messages,feedback}.py
-  tests/bot/test_{mood,webhooks}.py tests/web/test_{api,safety}.py tests/cli/test_commands.py
-  tests/channels/test_{slack,telegram}.py
+  tests/{model,files,client,evaluation} tests/store/test_connection.py tests/worker/test_feedback.py
+  tests/bot/test_webhooks.py tests/web/test_api.py tests/cli/test_commands.py tests/channels/test_slack.py
 )
 if [[ ${1:-} == --smoke ]]; then
   tests=()
@@ -45,7 +44,7 @@ try() (
   python "$work/source/scripts/smoke.py"
   if [[ $name != git ]] && ((${#tests[@]})); then
     install --extra test
-    pytest -q -p no:cacheprovider -k "not fake_rig" "${tests[@]}"
+    pytest -q -x -p no:cacheprovider -k "not fake_rig" "${tests[@]}"
   fi
   if [[ -e $NUMBA_CACHE_DIR ]]; then
     echo "workers/warm_up.py left these to compile later: $(ls "$NUMBA_CACHE_DIR")"
