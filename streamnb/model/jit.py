@@ -72,8 +72,8 @@ class _StepLibrary(JITCodeLibrary):
 
 
 class _LoopLibrary(JITCodeLibrary):
-    def _optimize_final_module(self) -> None:
-        for function in self._final_module.functions:
-            if not function.is_declaration and function.linkage == Linkage.external:
-                function.add_function_attribute("noinline")
-        super()._optimize_final_module()  # type: ignore[no-untyped-call]
+    def add_ir_module(self, ir_module: Any) -> None:
+        for function in ir_module.functions:
+            if function.blocks and function.linkage in {"", "external"}:
+                function.attributes.add("noinline")
+        super().add_ir_module(ir_module)  # type: ignore[no-untyped-call]
