@@ -1,4 +1,4 @@
-"""Backups, replays and repairs on Redis Cluster."""
+"""Backups, replays, repairs and erasure on Redis Cluster."""
 
 import json
 import subprocess
@@ -25,3 +25,4 @@ def test_a_model_is_copied_to_another_primary_and_repaired_there(fleet, tmp_path
     run("a", "worker", "--drain")
     assert [one["outcome"] for one in run("a", "errors", "replay")] == ["replayed"]
     assert run("a", "classify", "parcel")[0]["label"] == "delivery"
+    assert run("a", "forget", "--id", "unknown")[0]["feedback"] == 2
