@@ -75,11 +75,11 @@ class Inbox:
         """Whether a commit has been sent since the last read."""
         return self._unimportant_replies > 0
 
-    def read(self) -> None:
-        """Ask for new messages, which `receive` will return."""
+    def read(self, *first: Command) -> None:
+        """Ask for new messages, which `receive` will return. A commit may go `first`, in the same write."""
         read = ("XREADGROUP", "GROUP", GROUP, self._consumer, "COUNT", self._count)
-        self._line.send((*read, "STREAMS", self._keys.messages, ">"), self._status_command)
-        self._reads.append((self._unimportant_replies, self._claims, self._count))
+        self._line.send(*first, (*read, "STREAMS", self._keys.messages, ">"), self._status_command)
+        self._reads.append((self._unimportant_replies + len(first), self._claims, self._count))
         self._unimportant_replies = 0
 
     def wait(self, status: Status, block_ms: int, *, for_feedback: bool) -> None:
@@ -104,32 +104,22 @@ class Inbox:
             self._count = min(self._batch_size, fitting_count(entries, _REPLY_BYTES))
         return Batch(entries, claims, self._receive_status(), len(entries) == count)
 
-    def commit(self, batch: Batch, answers: Answers, cues: Cues | None = None) -> None:
+    def commit(self, batch: Batch, answers: Answers, cues: Cues | None, *, reads_on: bool) -> None:
         """Acknowledge and publish as one step. Entries that another worker has answered are skipped."""
         keys = self._keys
+        touched = [keys.model, keys.messages, keys.results, keys.errors, keys.served, keys.ids]
         rest = (
             answers.confidences,
             answers.own_ids,
             [*answers.optional.items()],
             [*answers.rejections.items()],
         )
-        self._send(
-            script(
-                "answer",
-                [
-                    keys.model,
-                    keys.messages,
-                    keys.results,
-                    keys.errors,
-                    keys.served,
-                    keys.ids,
-                    *([keys.cues, keys.edits, keys.older_ids] if cues else ()),
-                ],
-                *(GROUP, batch.claims, answers.version, encode(answers.entries), encode(answers.labels)),
-                encode(rest),
-                *((encode(cues.rules), cues.cues.tobytes()) if cues else ()),
-            )
-        )
+        columns = list(map(encode, (answers.entries, answers.labels, rest)))
+        if cues:
+            touched += keys.cues, keys.edits, keys.older_ids
+            columns += encode(cues.rules), cues.cues.tobytes()
+        command = script("answer", touched, GROUP, batch.claims, answers.version, *columns)
+        (self.read if reads_on else self._send)(command)
 
     def confirm(self) -> None:
         """Wait until Redis has made every commit. No read may be under way."""

@@ -92,11 +92,11 @@ class Worker:
         with self._connection.line() as line:
             yield Inbox(line, self._keys, self.name, self._settings.batch_size)
 
-    def answer(self, inbox: Inbox, batch: Batch) -> None:
+    def answer(self, inbox: Inbox, batch: Batch, *, reads_on: bool = False) -> None:
         if batch.entries:
             self._sync(batch.status.head)
             answered = answer(batch, self._replica.counts, self._replica.version)
-            inbox.commit(batch, answered.answers, self._actor.cues(answered))
+            inbox.commit(batch, answered.answers, self._actor.cues(answered), reads_on=reads_on)
             self.journal.answered(answered.answers)
             self._chores.attempt("review", lambda: self._nominator.add(answered, self._recipe))
 
@@ -109,9 +109,14 @@ class Worker:
         inbox.read()
         while inbox.reads_under_way:
             batch = inbox.receive()
-            self.answer(inbox, batch)
+            goes_on = not (stop.is_set() or (drain and batch.status.is_drained))
+            reads_on = goes_on and batch.is_full and time.monotonic() < self._next_takeover
+            self.answer(inbox, batch, reads_on=reads_on)
             self._retry = _FIRST_RETRY
-            if not (stop.is_set() or (drain and batch.status.is_drained)):
+            # With two reads under way, Redis always has one to work on.
+            if reads_on and inbox.reads_under_way < 2:
+                inbox.read()
+            if goes_on:
                 self._go_on(inbox, batch, drain)
         inbox.leave()
         self._chores.attempt("review", self._nominator.offer)
@@ -119,11 +124,8 @@ class Worker:
         self._chores.finish(thoroughly=drain)
 
     def _go_on(self, inbox: Inbox, batch: Batch, drain: bool) -> None:
-        """Ask for more messages, and do the chores that are due."""
-        status, takeover_due = batch.status, time.monotonic() >= self._next_takeover
-        # With two reads under way, Redis always has one to work on.
-        while batch.is_full and not takeover_due and inbox.reads_under_way < 2:
-            inbox.read()
+        """Do the chores that are due, and see that a read is under way."""
+        status = batch.status
         is_stalled = not self._learn_and_act(status, batch.is_full)
         if self._nominator.is_due:
             self._chores.attempt("review", self._nominator.offer)
@@ -132,7 +134,7 @@ class Worker:
         # A commit that the status is too old to show may be all that was waited for.
         is_outdated = inbox.has_just_committed and (is_stalled or drain or self._actor.has_just_cued)
         self._actor.has_just_cued = False
-        if takeover_due:
+        if time.monotonic() >= self._next_takeover:
             self._take_over(inbox)
             self._chores.keep_house()
             self._chores.attempt("deliver", self._actor.look_for_retries)
