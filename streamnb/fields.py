@@ -156,9 +156,14 @@ def check_messages(columns: Mapping[str, Column]) -> None:
 
 
 def several(items: Iterable[T]) -> Iterable[T]:
-    """Refuse a lone string, which would be taken for a list of characters."""
-    if isinstance(items, str):
-        raise InvalidInputError("bad_field", "One string was given where a list belongs. Put it in a list.")
+    """Refuse what would be taken for a list of its characters, its keys or its columns' names."""
+    if isinstance(items, str | bytes | Mapping):
+        kind = "dict" if isinstance(items, Mapping) else "string"
+        raise InvalidInputError("bad_field", f"One {kind} was given where a list belongs. Put it in a list.")
+    if hasattr(items, "columns"):
+        raise InvalidInputError(
+            "bad_field", "A data frame was given where a list belongs. Give one column, or its rows as dicts."
+        )
     return items
 
 

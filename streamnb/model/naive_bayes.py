@@ -1,9 +1,11 @@
 """The classifier on its own, with no Redis."""
 
+import pickle
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from itertools import islice, repeat
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from streamnb.config import Recipe
 from streamnb.errors import ConfigError, InvalidInputError
@@ -11,6 +13,7 @@ from streamnb.fields import check_weight, several
 from streamnb.model.counts import Counts
 from streamnb.model.explanation import predict
 from streamnb.model.inputs import Input, to_columns
+from streamnb.model.interrupts import holding_interrupts
 from streamnb.model.lessons import Lesson
 from streamnb.model.listing import counts_of
 from streamnb.model.sample import Sample
@@ -47,11 +50,14 @@ class NaiveBayes:
         self._version = 0
         self._lock = threading.RLock()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_lock": None}
+    def __getstate__(self) -> bytes:
+        # As bytes, so that no thread changes it halfway, and no loader such as joblib's hands the
+        # kernel arrays that are read-only.
+        with self._lock:
+            return pickle.dumps({**self.__dict__, "_lock": None})
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _lock=threading.RLock())
+    def __setstate__(self, state: bytes) -> None:
+        self.__dict__.update(pickle.loads(state), _lock=threading.RLock())
 
     @property
     def recipe(self) -> Recipe:
@@ -158,12 +164,14 @@ class NaiveBayes:
         if not self._uncounted:
             return
         lessons, places = self._uncounted.lessons(), self._uncounted.places
-        self._uncounted = Uncounted(self._counts)
-        self._counts.learn(lessons)
-        self._sample.add(lessons)
-        for id, place in places.items():
-            self.retract(id)
-            self._named[id] = lessons[place]
+        # Ctrl-C must not lose the examples of earlier calls. A lone one is not worth the cost.
+        with holding_interrupts() if len(lessons) > 1 else nullcontext():
+            self._uncounted = Uncounted(self._counts)
+            self._counts.learn(lessons)
+            self._sample.add(lessons)
+            for id, place in places.items():
+                self.retract(id)
+                self._named[id] = lessons[place]
 
     def _ready(self) -> Counts:
         self._count()

@@ -1,7 +1,10 @@
 import math
 import pickle
 import random
+import signal
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +16,7 @@ from sklearn.naive_bayes import MultinomialNB
 from streamnb import NaiveBayes
 from streamnb.config import recipe_for
 from streamnb.errors import InvalidInputError
+from streamnb.model.counts import Counts
 from tests.rig import expected_counts
 
 
@@ -182,10 +186,10 @@ def test_a_bad_example_is_refused_and_nothing_is_learned(texts, labels, code):
 
 def test_a_pickled_model_answers_alike_and_goes_on_learning():
     model = trained({"refund": "billing", "parcel": "delivery"})
-    copy = pickle.loads(pickle.dumps(model))
-    assert copy.predict_proba_one("refund") == model.predict_proba_one("refund")
-    copy.learn_one("password", "account")
-    assert (copy.predict_one("password"), model.predict_one("password")) == ("account", None)
+    loaded = pickle.loads(pickle.dumps(model))
+    assert loaded.predict_proba_one("refund") == model.predict_proba_one("refund")
+    loaded.learn_one("password", "account")
+    assert (loaded.predict_one("password"), model.predict_one("password")) == ("account", None)
 
 
 def test_threads_can_share_a_model():
@@ -221,3 +225,38 @@ def test_an_example_is_checked_against_those_not_yet_counted():
     with pytest.raises(InvalidInputError):
         model.learn_many(["e", "f"], ["other", " "])
     assert (model.labels, model.predict_many(["a", "b", "d"])) == (["ham", "SPAM"], [None, "ham", "SPAM"])
+
+
+def test_a_model_can_learn_after_a_loader_has_made_its_arrays_read_only():
+    model, buffers = NaiveBayes(), []
+    model.learn_many(["refund", "parcel"], ["billing", "delivery"])
+    stored = pickle.dumps(model, 5, buffer_callback=buffers.append)
+    frozen = [bytes(buffer) for buffer in buffers]
+    before = [bytearray(buffer) for buffer in frozen]
+    loaded = pickle.loads(stored, buffers=frozen)
+    loaded.learn_one("password", "login")
+    assert (loaded.predict_one("my password"), frozen) == ("login", before)
+
+
+def test_a_copy_shares_nothing_with_its_model():
+    model = NaiveBayes()
+    model.learn_one("refund", "billing")
+    copy(model).learn_one("parcel", "delivery")
+    assert model.labels == ["billing"]
+
+
+def test_ctrl_c_loses_no_example_that_was_accepted(monkeypatch):
+    model, run = NaiveBayes(), Counts.run
+    model.learn_one("refund", "billing")
+    model.learn_one("parcel", "delivery", id="p")
+    monkeypatch.setattr(Counts, "run", lambda *given: signal.raise_signal(signal.SIGINT) or run(*given))
+    with pytest.raises(KeyboardInterrupt):
+        model.predict_one("refund")
+    monkeypatch.undo()
+    assert (model.labels, model.retract("p")) == (["billing", "delivery"], True)
+
+
+@pytest.mark.parametrize("texts", [{"price": 1.0}, SimpleNamespace(columns=["text"])])
+def test_names_of_fields_are_not_taken_for_texts(texts):
+    with pytest.raises(InvalidInputError, match="where a list belongs"):
+        NaiveBayes().predict_many(texts)
