@@ -13,8 +13,9 @@ from streamnb.errors import InvalidInputError
 from streamnb.evaluation.examples import Example
 from streamnb.evaluation.plans import Rows
 from streamnb.fields import label_key
-from streamnb.model.bayes import CERTAIN, REMEMBERED
+from streamnb.model.bayes import CERTAIN
 from streamnb.model.counts import Counts
+from streamnb.model.folds import scores_by_key
 from streamnb.model.labels import Label
 from streamnb.model.lessons import Lesson
 from streamnb.model.sample import Sample
@@ -84,12 +85,10 @@ class Pupil:
 
     def raw_scores(self, rows: Rows, labels: Sequence[str]) -> NDArray[np.float64]:
         """Return each row's score under these labels. It is not finite where the model has none."""
-        found = [np.empty((0, len(labels)))]
+        found, keys = [np.empty((0, len(labels)))], list(map(label_key, labels))
         for some in _batches(rows):
-            scores = self.counts.raw_scores([self._prepared[row] for row in some])
-            padded = np.pad(scores.matrix, ((0, 0), (0, 1)), constant_values=np.nan)
-            padded[scores.tasks["verdict"] > REMEMBERED] = np.nan
-            found.append(padded[:, [self.counts.slots.by_key.get(label_key(name), -1) for name in labels]])
+            scores, answered = scores_by_key(self.counts, [self._prepared[row] for row in some], keys)
+            found.append(np.where(answered[:, None], scores, np.nan))
         return np.concatenate(found)
 
     def tokens(self, row: int) -> list[str]:
