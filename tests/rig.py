@@ -69,6 +69,14 @@ class Rig:
         self.client = Client(url, MODEL)
         self._processes = []
 
+    @contextmanager
+    def spare_memory(self, size):
+        self.redis.config_set("maxmemory", self.redis.info("memory")["used_memory"] + size)
+        try:
+            yield
+        finally:
+            self.redis.config_set("maxmemory", 0)
+
     def close(self):
         for process in self._processes:
             process.kill()

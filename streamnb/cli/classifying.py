@@ -12,7 +12,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 import msgspec
 
 from streamnb.cli.inputs import Batches
-from streamnb.cli.output import content, emit, json_lines, json_strings, plain_lines, verdict_of, write
+from streamnb.cli.output import (
+    content,
+    csv_output,
+    emit,
+    json_lines,
+    json_strings,
+    plain_lines,
+    verdict_of,
+    write,
+)
 from streamnb.client.direct import DirectClassifier
 from streamnb.client.sync import Client
 from streamnb.errors import UnreadableFileError
@@ -75,7 +84,7 @@ def classify_batches(client: Client, batches: Batches, explain: bool, as_json: b
     def score(fields: Fields) -> _Answers:
         return _Answers(fields, *classifier.score(_inputs(fields), probabilities=as_json))
 
-    table = CsvWriter(sys.stdout, _CSV_COLUMNS) if as_csv else None
+    table = CsvWriter(csv_output(), _CSV_COLUMNS) if as_csv else None
     for answers in (map if batches.is_live else _one_ahead)(score, batches.each):
         if table:
             table.write_columns(_csv(answers))

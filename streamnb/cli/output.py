@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, repeat
 from json.encoder import encode_basestring_ascii
-from typing import Any, cast
+from typing import Any, TextIO, cast
 
 from streamnb.errors import ConfigError
 
@@ -69,6 +69,16 @@ def json_lines(columns: Mapping[str, Sequence[str | None]]) -> str:
 
 def json_strings(column: Sequence[str | None]) -> list[str | None]:
     return [text if text is None else encode_basestring_ascii(text) for text in column]
+
+
+def csv_output() -> TextIO:
+    """Return where to print CSV: exact for a file or a pipe, and harmless on a terminal."""
+    return cast(TextIO, _Terminal()) if sys.stdout.isatty() else sys.stdout
+
+
+class _Terminal:
+    def write(self, rows: str) -> None:
+        write(plain_lines(rows.split("\n")[:-1]))
 
 
 def check_one_format(as_json: bool, as_csv: bool) -> None:

@@ -1,11 +1,10 @@
 """Prints rows as aligned columns, JSON Lines or CSV."""
 
-import sys
 from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from streamnb.cli.output import check_one_format, emit, printable
+from streamnb.cli.output import check_one_format, csv_output, emit, printable
 from streamnb.files import CsvWriter
 
 _WIDEST = 40
@@ -17,7 +16,7 @@ def print_table(
     check_one_format(as_json, as_csv)
     records = (dict(zip(columns, row, strict=True)) for row in rows)
     if as_csv:
-        CsvWriter(sys.stdout, columns).write(records)
+        CsvWriter(csv_output(), columns).write(records)
     elif as_json:
         emit(records, as_json, str)
     elif rows:

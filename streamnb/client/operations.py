@@ -62,10 +62,10 @@ class Operations:
             self._model_exists = True
 
     def send(self, messages: Iterable[Sendable]) -> Plan[list[Ticket]]:
-        return self._append("messages", Message.to_columns(several(messages)))
+        return self._append("messages", _checked(Message, messages))
 
     def feedback(self, feedback: Iterable[Feedback]) -> Plan[list[Ticket]]:
-        return self._append("feedback", Feedback.to_columns(several(feedback)))
+        return self._append("feedback", _checked(Feedback, feedback))
 
     def answers(
         self, kind: type[Answer], tickets: Iterable[Ticket], timeout: float
@@ -123,3 +123,18 @@ class Operations:
     def _append(self, source: str, columns: Fields) -> Plan[list[Ticket]]:
         yield from self.require_model()
         return (yield from streams.append(self._keys, source, columns)).tickets()
+
+
+def _checked(kind: type[Message | Feedback], given: Iterable[object]) -> Fields:
+    """Return the items as columns, or say which of several is refused."""
+    items = list(several(given))
+    try:
+        return kind.to_columns(items)
+    except InvalidInputError:
+        for index, item in enumerate(items if len(items) > 1 else ()):
+            try:
+                kind.to_columns([item])
+            except InvalidInputError as error:
+                detail = f"Nothing was sent, because of the item at index {index}: {error}"
+                raise InvalidInputError(error.code, detail) from None
+        raise

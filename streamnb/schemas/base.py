@@ -64,7 +64,7 @@ class Input(Schema):
             cause = problem.get("ctx", {}).get("error")
             if isinstance(cause, InvalidInputError):
                 raise cause from None
-            name = ".".join(map(str, problem["loc"]))
+            name = ".".join(map(str, problem["loc"])) or cls.__name__
             raise InvalidInputError("bad_field", f"`{name}` is not valid. {problem['msg']}.") from None
 
     def to_fields(self) -> dict[str, str]:

@@ -12,7 +12,7 @@ import hiredis
 import redis
 import redis.asyncio
 
-from streamnb.errors import ConfigError, StoreUnavailableError
+from streamnb.errors import ConfigError, StoreError, StoreUnavailableError
 from streamnb.store.address import Address, Node
 from streamnb.store.commands import Command, Plan
 from streamnb.store.exchanges import Exchange, Steps
@@ -149,7 +149,12 @@ class Connection:
         try:
             commands = next(plan)
             while True:
-                commands = plan.send(self._drive(self._router.run(commands)))
+                try:
+                    replies = self._drive(self._router.run(commands))
+                except StoreError as failure:
+                    commands = plan.throw(failure)
+                else:
+                    commands = plan.send(replies)
         except StopIteration as done:
             outcome: T = done.value
             return outcome
@@ -238,7 +243,12 @@ class AsyncConnection:
         try:
             commands = next(plan)
             while True:
-                commands = plan.send(await self._drive(self._router.run(commands)))
+                try:
+                    replies = await self._drive(self._router.run(commands))
+                except StoreError as failure:
+                    commands = plan.throw(failure)
+                else:
+                    commands = plan.send(replies)
         except StopIteration as done:
             outcome: T = done.value
             return outcome

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, repeat
 from typing import NamedTuple
 
-from streamnb.errors import NoAnswerError
+from streamnb.errors import NoAnswerError, StoreError
 from streamnb.fields import FEEDBACK_PREFIX, Fields, to_rows
 from streamnb.schemas import Ticket
 from streamnb.store.commands import (
@@ -23,7 +23,7 @@ from streamnb.store.connection import Connection
 from streamnb.store.damage import Decoder
 from streamnb.store.keys import Keys
 
-_ENTRIES_PER_READ = _ENTRIES_PER_WRITE = 1_000
+_ENTRIES_PER_READ = ENTRIES_PER_WRITE = 1_000
 _FIRST_PAGE, _PAGE_BYTES = 64, 500_000
 _metrics = Decoder(dict[str, str], "its latest metrics")
 
@@ -51,14 +51,28 @@ def append(keys: Keys, source: str, columns: Fields) -> Plan[Queued]:
     entries: list[str] = []
     afters: list[str] = []
     writes = _writes(keys.stream(source), columns)
-    while some := list(islice(writes, _ENTRIES_PER_WRITE)):
-        last, *added = yield [("XREVRANGE", keys.answers_to(source), "+", "-", "COUNT", 1), *some]
+    while some := list(islice(writes, ENTRIES_PER_WRITE)):
+        try:
+            last, *added = yield [("XREVRANGE", keys.answers_to(source), "+", "-", "COUNT", 1), *some]
+        except StoreError as failure:
+            raise _with_progress(failure, len(entries), len(some)) from None
         entries += map(bytes.decode, added)
         afters += [last[0][0].decode() if last else "0-0"] * len(added)
     ids = entries if source == "messages" else [FEEDBACK_PREFIX + entry for entry in entries]
     if "id" in columns:
         ids = [own or default for own, default in zip(columns["id"], ids, strict=True)]
     return Queued(ids, entries, afters)
+
+
+def _with_progress(failure: StoreError, queued: int, in_doubt: int) -> StoreError:
+    """Say what got through, or the caller would send it all again."""
+    if queued:
+        progress = f"The first {queued:,} entries are queued, and some of the next {in_doubt:,} may be."
+    elif failure.code == "OOM" and in_doubt > 1:  # Memory can run out halfway through a pipeline.
+        progress = f"Some of these {in_doubt:,} entries may be queued."
+    else:
+        return failure
+    return type(failure)(f"{failure} {progress}", failure.code)
 
 
 def _writes(stream: str, columns: Fields) -> Iterator[Command]:

@@ -11,6 +11,8 @@ import sys
 import pytest
 
 from streamnb import Message, Recipe
+from streamnb.cli.output import csv_output
+from streamnb.files import CsvWriter
 
 ODD_LABEL = 'é %s "],[\\'
 
@@ -95,3 +97,19 @@ def test_output_into_a_closed_pipe_ends_quietly(desk, monkeypatch):
             [sys.executable, "-m", "streamnb", "status"], stdout=pipe, stderr=subprocess.PIPE
         )
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+def test_send_prints_the_ids_of_what_was_queued_before_redis_failed(cli, desk, tmp_path):
+    desk.client.init()
+    (tmp_path / "lines.txt").write_text("short\n" * 2_000 + f"{'long' * 25_000}\n" * 9)
+    with desk.spare_memory(700_000):
+        ran = cli("send", "--file", "lines.txt", status=1)
+    assert len(ran.stdout.split()) == 2_000
+    assert "Some of these 9 entries may be queued" in ran.stderr
+
+
+def test_csv_cannot_control_a_terminal(capsys, monkeypatch):
+    for is_terminal, shown in ((False, "\x1b[2J"), (True, r"\x1b[2J")):
+        monkeypatch.setattr(sys.stdout, "isatty", lambda answer=is_terminal: answer)
+        CsvWriter(csv_output(), ["text"]).write([{"text": "\x1b[2J"}])
+        assert capsys.readouterr().out == f"text\n{shown}\n"

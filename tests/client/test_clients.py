@@ -5,7 +5,7 @@ import pytest
 
 import streamnb
 from streamnb import AsyncClient, Client, Feedback, Message, Prediction, Receipt, Rejection, Result, Ticket
-from streamnb.errors import ConfigError, InvalidInputError, NoAnswerError
+from streamnb.errors import ConfigError, InvalidInputError, NoAnswerError, StoreError
 from streamnb.testing import fake_service, service
 from tests.rig import MODEL
 
@@ -197,3 +197,33 @@ def test_an_answer_is_found_when_entry_ids_run_ahead_of_the_clock(client, rig):
     ticket = client.send("hello")
     rig.drain()
     assert client.result(ticket, timeout=1).id == ticket.id
+
+
+@pytest.mark.parametrize("lone", ["hi", b"hi", {"text": "hi"}])
+def test_one_message_is_not_taken_for_a_list_of_its_parts(client, lone):
+    with pytest.raises(InvalidInputError, match="Put it in a list"):
+        client.send_many(lone)
+
+
+def test_a_refusal_names_the_item(client):
+    with pytest.raises(InvalidInputError, match="index 2: `id` is empty"):
+        client.send_many(["a", "b", {"text": "c", "id": ""}, "d"])
+    with pytest.raises(InvalidInputError, match="index 1: `Feedback` is not valid"):
+        client.feedback_many([Feedback(text="a", label="b"), "c"])
+
+
+def test_a_failure_halfway_says_how_many_are_queued(real_rig):
+    real_rig.client.init()
+    texts = ["short"] * 2_000 + ["long" * 5_000] * 1_000
+
+    async def send_async(texts):
+        async with AsyncClient(real_rig.url, MODEL) as client:
+            await client.send_many(texts)
+
+    for send in (real_rig.client.send_many, lambda texts: asyncio.run(send_async(texts))):
+        with (
+            real_rig.spare_memory(5_000_000),
+            pytest.raises(StoreError, match="first 2,000 entries") as failed,
+        ):
+            send(texts)
+        assert failed.value.code == "OOM"
