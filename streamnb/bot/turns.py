@@ -7,20 +7,20 @@ from typing import Any
 
 from streamnb.bot.deeds import ADDRESS_FIELDS, Address, address_of, deeds_for
 from streamnb.bot.fold import Event, Fold
-from streamnb.config import Recipe
 from streamnb.fields import MESSAGE_FIELDS, Column
 from streamnb.store import cues
 from streamnb.store.commands import Plan
 from streamnb.store.keys import Keys
 from streamnb.store.models import new_token
+from streamnb.store.replica import Replica
 from streamnb.store.talks import Talks, read_talks
 
 _BATCHES_REMEMBERED = 128
 
 
 class Turns:
-    def __init__(self, model: str) -> None:
-        self._model, self._keys = model, Keys(model)
+    def __init__(self, replica: Replica) -> None:
+        self._replica, self._model, self._keys = replica, replica.model, Keys(replica.model)
         self._head = ""
         """That of its last commit. `forget` replaces it, so until it moves, no message has been erased."""
         self._recent: deque[tuple[Sequence[str], list[Column | None]]] = deque(maxlen=_BATCHES_REMEMBERED)
@@ -29,12 +29,14 @@ class Turns:
         """Keep the addresses of messages in hand, which saves asking Redis for them."""
         self._recent.appendleft((entries, [columns.get(name) for name in ADDRESS_FIELDS]))
 
-    def take(self, recipe: Recipe, version: int) -> Plan[cues.Deeds | None]:
+    def take(self) -> Plan[cues.Deeds | None]:
         """Return what it did, or None if there was nothing to take, or another worker took it."""
         if not (turn := (yield from cues.read_turn(self._keys))):
             return None
         if turn.head != self._head:
             self._recent.clear()
+        self._replica.sync(turn.model_head)  # The cues may be for rules that were set a moment ago.
+        recipe, version = self._replica.counts.recipe, self._replica.version
         fold = Fold(recipe, turn.records, turn.edits)
         talks = Talks(fold.talk_keys, (yield from read_talks(self._keys, fold.talk_keys)), recipe)
         events = fold.run(talks, turn.now)

@@ -37,6 +37,7 @@ class Cues(NamedTuple):
 
 class Turn(NamedTuple):
     now: int
+    model_head: str
     head: str
     position: str
     records: list[Cues]
@@ -60,9 +61,10 @@ def read_turn(keys: Keys) -> Plan[Turn | None]:
     [reply] = yield [script("read_cues", touched, GROUP, now_ms())]
     if not reply:
         return None
-    now, head, records, edits = reply
+    now, model_head, head, records, edits = reply
     edited = {f"{int(edit[:20])}-{int(edit[20:_POSITION])}": len(edit) > _POSITION for edit in edits}
-    return Turn(int(now), head.decode(), records[-1][:_POSITION].decode(), list(map(_read, records)), edited)
+    position = records[-1][:_POSITION].decode()
+    return Turn(int(now), model_head.decode(), head.decode(), position, list(map(_read, records)), edited)
 
 
 def first_cue(keys: Keys) -> Plan[str]:

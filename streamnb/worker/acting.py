@@ -30,7 +30,7 @@ class Actor:
         self._connection = connection
         self._replica = replica
         self._courier = Courier(connection, replica.model)
-        self._turns = Turns(replica.model)
+        self._turns = Turns(replica)
         self._cueing: Cueing | None = None
         self._cued, self._batches, self._next_turn = 0, 0, 0.0
         self._turn: tuple[Plan[Deeds | None], Callable[[], Any]] | None = None
@@ -82,7 +82,7 @@ class Actor:
 
     def _begin(self) -> tuple[Plan[Deeds | None], Callable[[], None]]:
         self._cued, self._next_turn = 0, time.monotonic() + _LONGEST_DELAY
-        return self._turns.take(self._replica.counts.recipe, self._replica.version), lambda: None
+        return self._turns.take(), lambda: None
 
     def _step(self) -> bool:
         """Send the turn's next commands, or else end it, and return whether it has acted."""

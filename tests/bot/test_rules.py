@@ -250,3 +250,20 @@ def test_a_cooldown_outlasts_any_number_of_other_rules(rig, start):
             time.sleep(0.002)
         rig.drain()
     assert (rig.length("replies"), rig.length("alerts")) == (1, 90)
+
+
+def test_a_turn_under_way_uses_rules_that_were_set_since_it_began(rig, start):
+    start(rig)
+    worker = rig.worker()
+    with worker.connect():
+        worker._actor.act_a_little()
+        assert worker._actor.is_in_turn
+        change_recipe(Connection(rig.url), MODEL, {"bot_rules": read_bot_rules(DESK)})
+        rig.send("About my refund", conversation="c")
+        rig.hold(1)
+        rival = rig.worker()
+        with rival.connect() as other:
+            rival.answer(other, other.take_over(0))
+            other.confirm()
+        worker._actor.act()
+    assert rig.column("replies", "rule") == ["refund"]

@@ -3,8 +3,8 @@
 -- KEYS[1..5]  model, messages, cues, edits, the bot's lease
 -- ARGV[1..2]  consumer group, the caller's time
 --
--- Returns {} if there are none or the lease is taken, or else the time, the bot's head, the records
--- of cues, and the edits among them.
+-- Returns {} if there are none or the lease is taken, or else the time, the model's head, the bot's
+-- head, the records of cues, and the edits among them.
 --@include sortable.lua
 --@include clock.lua
 local model, messages, cues, edits, lease = unpack(KEYS)
@@ -19,4 +19,5 @@ while bytes < MOST_BYTES and #records < MOST_RECORDS do
   if #some < 8 then break end
 end
 local edited = redis.call("ZRANGEBYLEX", edits, "-", "(" .. string.sub(records[#records], 1, 40) .. "~")
-return { whole(now_or(ARGV[2])), redis.call("HGET", model, "bot_head") or "", records, edited }
+local heads = redis.call("HMGET", model, "head", "bot_head")
+return { whole(now_or(ARGV[2])), heads[1] or "", heads[2] or "", records, edited }
