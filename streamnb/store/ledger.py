@@ -6,7 +6,7 @@ commit checks the head. Each waits for any commit that is under way.
 
 import random
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from streamnb.errors import StreamnbError
@@ -26,6 +26,7 @@ T = TypeVar("T")
 _LEASE_MS = 2_000
 _PAUSE = 0.002
 _SAMPLE_STEP = 100
+_IDS_PER_READ, _MOST_BYTES = 250, 8_000_000
 _queue = Decoder(list[Waiting], "some parked feedback")
 _progress = Decoder(Progress, "its place in the feedback")
 _scored = Decoder(Scored, "the metrics' window")
@@ -110,6 +111,12 @@ class Ledger:
     def examples(self, ids: Iterable[str]) -> dict[str, Example]:
         return self._look_up(self.keys.ledger, ids, EXAMPLE)
 
+    def first_parked(self, ids: Sequence[str]) -> tuple[dict[str, list[Waiting]], int]:
+        return self._look_up_first(self.keys.parked, ids, _queue)
+
+    def first_examples(self, ids: Sequence[str]) -> tuple[dict[str, Example], int]:
+        return self._look_up_first(self.keys.ledger, ids, EXAMPLE)
+
     @property
     def size(self) -> int:
         """How many examples there are at the head."""
@@ -159,10 +166,24 @@ class Ledger:
 
     def _look_up(self, key: str, ids: Iterable[str], decoder: Decoder[T]) -> dict[str, T]:
         wanted = list(ids)
-        if not wanted:
-            return {}
-        values, head_now = self._run(("HMGET", key, *wanted), ("HGET", self.keys.model, "head"))
+        return _by_id(wanted, self._read(key, wanted), decoder) if wanted else {}
+
+    def _look_up_first(self, key: str, ids: Sequence[str], decoder: Decoder[T]) -> tuple[dict[str, T], int]:
+        """Stop after a few megabytes. Also return how many ids that took, 1 at least."""
+        values: list[bytes | None] = []
+        room = _MOST_BYTES
+        while len(values) < len(ids) and room > 0:
+            some = self._read(key, ids[len(values) : len(values) + _IDS_PER_READ])
+            values, room = values + some, room - sum(map(len, filter(None, some)))
+        return _by_id(ids, values, decoder), len(values)
+
+    def _read(self, key: str, ids: Sequence[str]) -> list[bytes | None]:
+        values, head_now = self._run(("HMGET", key, *ids), ("HGET", self.keys.model, "head"))
         # Rows from a later head need not fit the counts in memory.
         if head_now != self.head.encode():
             raise HeadMovedError
-        return {name: decoder.decode(value) for name, value in zip(wanted, values, strict=True) if value}
+        return list(values)
+
+
+def _by_id(ids: Sequence[str], values: list[bytes | None], decoder: Decoder[T]) -> dict[str, T]:
+    return {name: decoder.decode(value) for name, value in zip(ids, values, strict=False) if value}

@@ -1,5 +1,6 @@
 """The JSON values that a model stores. Changing what one means is a new FORMAT_VERSION."""
 
+import re
 from collections.abc import Collection
 
 from msgspec import Raw, Struct
@@ -13,6 +14,7 @@ from streamnb.store.damage import Decoder
 HashWrites = tuple[list[str], list[str]]
 """Fields to set, with their values, and fields to delete."""
 
+_SURROGATES = re.compile("[\ud800-\udfff]")
 _hash_writes = Decoder(tuple[list[str], list[str]], "an entry of its log")
 
 
@@ -55,7 +57,8 @@ class Example(Struct, omit_defaults=True, gc=False):
         return Lesson(prepared, label, self.weight, self.factor, is_feedback)
 
     def set_prepared(self, prepared: str) -> None:
-        self.prepared = None if prepared == self.text else prepared
+        # NLTK turns "&#xD800;" into a lone surrogate, which UTF-8 cannot store.
+        self.prepared = None if prepared == self.text else _SURROGATES.sub("\ufffd", prepared)
 
     def reads_as(self, other: "Example", recipe: Recipe) -> bool:
         return self.text == other.text and not (recipe.gaussian and _numbers(self) != _numbers(other))
@@ -106,6 +109,8 @@ class Progress(Struct):
     tallies: dict[str, Tally] = {}
     alerted: int = 0
     """When the newest message was sent that the last alert on accuracy took into account."""
+    wary: int = 0
+    """How many more entries may hold the one that killed a learner. They are taken in short turns."""
     alone: int = 0
     """How many more commits take one piece of feedback each, in search of the one that kills learners."""
 

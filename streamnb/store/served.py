@@ -1,10 +1,11 @@
 """Finds answered messages again, with the labels that they were served."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
+from streamnb.fields import LONGEST_FIELD
 from streamnb.store.commands import entry_order, script, to_text_dict
 from streamnb.store.connection import Connection
 from streamnb.store.damage import Decoder
@@ -14,6 +15,7 @@ _record = Decoder(tuple[list[str], list[str], str], "a record of served labels")
 """Entry ids, their labels, and where their results start."""
 _SORTABLE_ID = 40
 _IDS_PER_READ = 2_000
+_MOST_BYTES = 8_000_000
 
 
 class Served(NamedTuple):
@@ -30,17 +32,33 @@ class Served(NamedTuple):
 def find_served(connection: Connection, keys: Keys, ids: Sequence[str]) -> dict[str, list[Served]]:
     """Return the answered versions of each message that has any, oldest first."""
     versions: dict[str, list[Served]] = {}
-    for start in range(0, len(ids), _IDS_PER_READ):
-        for message_id, version in _look_up(connection, keys, ids[start : start + _IDS_PER_READ]):
-            versions.setdefault(message_id, []).append(version)
-    for several in (own for own in versions.values() if len(own) > 1):
-        several.sort(key=lambda version: entry_order(version.entry))
+    while ids:
+        some, done = find_first_served(connection, keys, ids)
+        versions, ids = versions | some, ids[done:]
     return versions
 
 
-def _look_up(connection: Connection, keys: Keys, ids: Sequence[str]) -> Iterator[tuple[str, Served]]:
+def find_first_served(
+    connection: Connection, keys: Keys, ids: Sequence[str]
+) -> tuple[dict[str, list[Served]], int]:
+    """As `find_served`, but stop after a few megabytes. Also return how many ids that took, 1 at least."""
     touched = [keys.ids, keys.older_ids, keys.served, keys.messages]
-    [(found, raw_records)] = connection.run(script("find_served", touched, msgspec.json.encode(ids)))
+    versions: dict[str, list[Served]] = {}
+    done, room = 0, _MOST_BYTES
+    while done < len(ids) and room > 0:
+        some = ids[done : done + _IDS_PER_READ]
+        [(found, records, count, size)] = connection.run(
+            script("find_served", touched, msgspec.json.encode(some), room, LONGEST_FIELD)
+        )
+        for message_id, version in _answered(some, found, records):
+            versions.setdefault(message_id, []).append(version)
+        done, room = done + count, room - size
+    for several in (own for own in versions.values() if len(own) > 1):
+        several.sort(key=lambda version: entry_order(version.entry))
+    return versions, done
+
+
+def _answered(ids: Sequence[str], found: list[Any], raw_records: list[bytes]) -> Iterator[tuple[str, Served]]:
     records = [_record.decode(record[_SORTABLE_ID:]) for record in raw_records]
     for place, (raw_entry, flat), number in zip(found[::3], found[1::3], found[2::3], strict=True):
         message_id, entry, fields = ids[place - 1], raw_entry.decode(), to_text_dict(flat)

@@ -11,7 +11,7 @@ from streamnb.store.commands import Command
 from streamnb.store.commit import Commit
 from streamnb.store.ledger import Ledger
 from streamnb.store.models import new_token
-from streamnb.store.records import Change, Progress
+from streamnb.store.records import Change, Example, Progress
 from streamnb.store.replica import Replica
 from streamnb.worker.changes import label_changes
 from streamnb.worker.draft import Draft
@@ -65,9 +65,9 @@ class Chain:
     def has_time(self) -> bool:
         return time.monotonic() < self._ends
 
-    def draft(self, ids: Collection[str]) -> Draft:
-        """Start a draft that may touch these examples. Make any other reads first."""
-        stored = self._ledger.examples(ids)
+    def draft(self, ids: Collection[str], stored: dict[str, Example] | None = None) -> Draft:
+        """Start a draft that may touch these examples, read here unless given. Make other reads first."""
+        stored = self._ledger.examples(ids) if stored is None else stored
         ahead = self._held.commit.examples if self._held else {}
         for name in ahead.keys() & ids:
             stored.pop(name, None)

@@ -126,6 +126,7 @@ class Draft:
         old = self.current(example_id)
         kept = old.without(by, since, self._counts.rules.allowed) if old else []
         if old and kept is None:
+            self._fill(_size(old))
             return Effect("unchanged", self._label_of(old).name, old)
         if not kept:
             return self.retract(example_id)

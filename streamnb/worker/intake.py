@@ -11,13 +11,12 @@ from streamnb.store.ledger import Ledger
 from streamnb.store.records import Progress, Waiting
 from streamnb.store.rejections import poison, rejection
 from streamnb.store.review import ReviewQueues
-from streamnb.store.served import Served, as_of, find_served
+from streamnb.store.served import Served, as_of, find_first_served
 from streamnb.worker.draft import Draft
 from streamnb.worker.pieces import Piece, known_fields, to_entry, to_pieces
 from streamnb.worker.receipts import Settled
+from streamnb.worker.suspicion import Suspicion
 
-_DEATHS_TOGETHER, _DEATHS_ALONE = 2, 3
-_COMMITS_ALONE = 500
 _MOST_REVISITED = 500
 
 
@@ -30,23 +29,23 @@ class Intake:
         self, connection: Connection, ledger: Ledger, backlog: Backlog, progress: Progress, count: int
     ) -> None:
         self._progress, self._backlog = progress, backlog
-        self._is_poison = ledger.deaths >= _DEATHS_ALONE + (0 if progress.alone else _DEATHS_TOGETHER)
-        if ledger.deaths >= _DEATHS_TOGETHER:
-            progress.alone = _COMMITS_ALONE
-        self._is_alone = progress.alone > 0
-        if self._is_alone:
-            count, progress.alone = 1, progress.alone - 1
-
+        self._suspicion = Suspicion(progress, ledger.deaths)
+        count, self._is_alone = self._suspicion.limit(count), self._suspicion.is_alone
         self._entries, self._status = ledger.read_feedback(progress.cursor, count)
-        self._is_more = len(self._entries) == count
         self._pieces = to_pieces(self._entries) if self._entries else []
-        self.ids = dict.fromkeys(piece.id for piece in self._pieces if isinstance(piece, Piece))
-        """The examples that it may touch. In this order, neighbours share a record of served labels."""
         self._revisited = ledger.some_parked(min(count, _MOST_REVISITED)) if self._status.parked else {}
-        self._stored = ledger.parked(self.ids) | self._revisited if self._status.parked else {}
-        self.ids |= dict.fromkeys(self._revisited)
-        message_ids = [example_id for example_id in self.ids if not example_id.startswith(RESERVED_PREFIXES)]
-        self._messages = find_served(connection, ledger.keys, message_ids)
+        # In the stream's order, neighbours share a record of served labels.
+        named = dict.fromkeys(piece.id for piece in self._pieces if isinstance(piece, Piece))
+        ids = [*(named | dict.fromkeys(self._revisited))]
+
+        # Short feedback can name long texts. So each look-up may stop early, and the rest waits its turn.
+        self._stored, read = ledger.first_parked(ids) if self._status.parked else ({}, len(ids))
+        self.examples, read = ledger.first_examples(ids[:read])
+        message_ids = [name for name in ids[:read] if not name.startswith(RESERVED_PREFIXES)]
+        self._messages, found = find_first_served(connection, ledger.keys, message_ids)
+        self.ids = dict.fromkeys(ids[: ids.index(message_ids[found]) if found < len(message_ids) else read])
+        """The examples that it may touch."""
+        self._is_more = len(self._entries) == count or len(self.ids) < len(ids)
         if self._messages:
             backlog.look(self._status)
         self._review_queues = ReviewQueues(connection, ledger.keys)
@@ -61,21 +60,24 @@ class Intake:
     @property
     def may_go_on(self) -> bool:
         """Once filled: whether the next intake can be read before this one is stored, and is worth it."""
-        is_more = self._is_more or self._draft.is_full
-        return is_more and not (self._is_alone or self._settled.parked or self.others_wait)
+        return self._is_more and not (self._suspicion.is_wary or self._settled.parked or self.others_wait)
 
     def fill(self, draft: Draft) -> Settled | None:
         """Return None if there is nothing to commit."""
-        self._draft, cursor = draft, self._progress.cursor
-        for example_id in sorted(self._revisited, key=lambda name: self._revisited[name][0].order):
+        self._draft, cursor, taken = draft, self._progress.cursor, 0
+        revisited = self._revisited.keys() & self._queues.keys() & self.ids.keys()
+        for example_id in sorted(revisited, key=lambda name: self._queues[name][0].order):
             self._release(example_id)
         for entry, piece in zip(self._entries, self._pieces, strict=True):
-            if self._is_full:
+            if self._is_full or (isinstance(piece, Piece) and piece.id not in self.ids):
                 break
             self._take(entry, piece)
+            taken += 1
         for example_id, queue in self._queues.items():
             if list(queue) != self._stored.get(example_id, []):
                 self._settled.parked[example_id] = list(queue)
+        self._is_more |= draft.is_full
+        self._suspicion.clear(taken, is_all=not self._is_more)
         return self._settled if self._settled.parked or self._progress.cursor != cursor else None
 
     @property
@@ -119,8 +121,8 @@ class Intake:
         message = as_of(_quoted(versions, piece), at) if versions else None
         is_audit = piece.sample == "audit" and self._review_queues.was_drawn_for_audit(piece.id)
         try:
-            if self._is_poison:
-                self._progress.alone = 0
+            if self._suspicion.is_poison:
+                self._suspicion.end()
                 raise poison()
             effect = self._draft.apply(piece, at, order, message, is_audit=is_audit)
         except InvalidInputError as error:

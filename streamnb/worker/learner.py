@@ -81,7 +81,7 @@ class Learner:
         intake = Intake(self._connection, self.ledger, self._backlog, chain.progress, chain.pace.count)
         if yields and intake.others_wait:
             return None
-        draft = chain.draft(intake.ids)
+        draft = chain.draft(intake.ids, intake.examples)
         if not (settled := intake.fill(draft)):
             chain.pace.drafted(0, 0)
             return None

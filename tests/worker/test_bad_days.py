@@ -41,8 +41,10 @@ def test_a_message_that_kills_workers_is_poison_after_five_deliveries(rig, monke
     ]
 
 
-@pytest.mark.parametrize("texts", [("boom", "a", "b"), ("a", "b", "boom", "c")])
-def test_so_is_feedback(rig, monkeypatch, texts):
+@pytest.mark.parametrize(("before", "after"), [(0, 2), (2, 1), (33, 1), (3_000, 1)])
+def test_so_is_feedback(real_rig, monkeypatch, before, after):
+    rig, texts = real_rig, [*map(str, range(before)), "boom", *"ab"[:after]]
+
     def cost(self, lesson, sound=draft.Draft._add):
         if lesson.text == "boom":
             raise SystemError

@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from streamnb import NaiveBayes
 from streamnb.config import recipe_for
 from streamnb.files.examples import Examples
+from streamnb.store import ledger, served
 from streamnb.worker import pace
 from streamnb.worker.receipts import Settled
 from streamnb.worker.training import train
@@ -180,6 +182,18 @@ def test_words_built_to_collide_are_counted_apart(rig):
         rig.feedback(text=word, label="a")
         rig.drain()
     assert rig.counts() == expected_counts((word, "a", 1) for word in words)
+
+
+@pytest.mark.parametrize("tokeniser", ["builtin", "tweet"])
+def test_odd_characters_are_stored_and_leave_no_trace(rig, tokeniser):
+    rig.init(tokeniser=tokeniser)
+    rig.feedback(id="odd", text='&#xD800; &#10; a\x00b "q" \\ \x1f \u2028 \U0010ffff \uffff', label="a")
+    rig.drain()
+    assert '"' in rig.counts()["a"]
+
+    rig.feedback(id="odd", retract=1)
+    rig.drain()
+    assert (rig.column("receipts", "outcome"), rig.counts()) == (["learned", "retracted"], {})
 
 
 def test_whole_numbers_in_values_do_not_grow_past_the_limit(rig):
@@ -385,6 +399,40 @@ def test_a_chain_that_is_broken_midway_is_undone_from_there_and_learned_once(rig
 
     assert outcomes == ["learned"] * 5
     assert rig.counts() == expected_counts((text, label, 1) for text, label in examples)
+
+
+@pytest.mark.parametrize("held_as", ["messages", "examples", "parked"])
+def test_short_feedback_on_long_texts_reads_only_some_of_them_at_once(real_rig, monkeypatch, held_as):
+    # Given limits that two texts exceed
+    rig, text, ids = real_rig, "word " * 200, list("abcdefgh")
+    for module in (ledger, served):
+        monkeypatch.setattr(module, "_MOST_BYTES", 1_500)
+    monkeypatch.setattr(ledger, "_IDS_PER_READ", 1)
+    rig.init()
+    learner = rig.worker().learner
+    for name in ids:
+        if held_as != "examples":
+            rig.send(text, id=name)
+        if held_as != "messages":
+            rig.feedback(id=name, text=text, label="old")
+    learner.step() if held_as == "parked" else rig.drain()
+    entries = [rig.feedback(id=name, label="new") for name in ids]
+    rig.send("This keeps a turn to one commit.")
+
+    learner.step()
+
+    assert learner.ledger.progress().cursor == entries[1]
+    rig.drain()
+    assert rig.counts() == expected_counts([(text, "new", len(ids))])
+    assert rig.column("receipts", "label").count("new") == len(ids)
+
+
+@pytest.mark.parametrize(("seconds", "growth"), [(0.01, 4), (0.125, 2), (1, 1)])
+def test_commits_grow_only_while_they_are_quick_to_work_out(monkeypatch, seconds, growth):
+    monkeypatch.setattr(pace, "time", SimpleNamespace(perf_counter=iter([0, seconds]).__next__))
+    sizes = pace.Pace()
+    sizes.committed(pace.FIRST_ROOM, size=1_000)
+    assert sizes.room == growth * pace.FIRST_ROOM
 
 
 def test_a_backlog_of_feedback_gives_way_to_messages(rig, monkeypatch):
