@@ -14,12 +14,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from races import backlogs, commands, growth, latency, library, start_up
+from races import backlogs, bot, commands, growth, latency, library, start_up
 from races.figures import Figure, Table, markdown
 from races.programs import PACKAGE
 from races.workloads import WORKLOADS, Workload
 
-BARS, OTHERS, GROWTH, STARTING = "Through", "Worker", "One worker, with", "Command"
+BARS, OTHERS, GROWTH, STARTING, BOT = "Through", "Worker", "One worker, with", "Command", "The bot"
 
 
 class Row(NamedTuple):
@@ -44,6 +44,7 @@ ROWS = {
     "growth": Row(growth.tenfold, GROWTH, ("chat", "tweets")),
     "start": Row(start_up.light_commands, STARTING, ("tweets",), rounds=7),
     "compile": Row(start_up.first_run, STARTING, ("tweets",), rounds=1),
+    "bot": Row(bot.mood_and_rules, BOT, ("tweets",), rounds=5),
 }
 
 
