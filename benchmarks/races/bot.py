@@ -48,7 +48,9 @@ def mood_and_rules(workload: Workload) -> Iterator[Figure]:
         shares = [_actions(worker) / sum(map(len, texts)) for worker in workers[1:]]
     if not 0 < shares[0] < shares[1]:
         raise SystemExit("The run is broken: the bot did not act.")
-    for name, speed, share, bar in zip(("Mood", "Mood and ten rules"), speeds, shares, (None, 0.5), strict=True):
+    for name, speed, share, bar in zip(
+        ("Mood", "Mood and ten rules"), speeds, shares, (None, 0.5), strict=True
+    ):
         detail = f"{per_second(speed)} / {per_second(plain)}, {100 * share:.0f} actions in 100 messages"
         yield Figure(name, detail, "The same worker without", speed / plain, bar)
 

@@ -1,6 +1,6 @@
 """Works out, as a batch is answered, all that the bot needs of each message and that needs no memory."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -29,9 +29,9 @@ class Cueing:
         self._without_keywords = np.uint64(_bits(not rule.keywords for rule in rules))
         self._by_role = np.array([_bits(role in rule.roles for rule in rules) for role in ROLES], np.uint64)
         self._by_label: tuple[Any, Any] = None, None
-        self._anyone = _bits(not rule.authors for rule in rules)
+        self._anyone = _bits(not rule.authors for rule in rules).to_bytes(8, "little")
         self._by_author = {
-            author: _bits(not rule.authors or author in rule.authors for rule in rules)
+            author: _bits(not rule.authors or author in rule.authors for rule in rules).to_bytes(8, "little")
             for author in {author for rule in rules for author in rule.authors}
         }
         confidences = np.arange(CERTAIN + 1) / CERTAIN
@@ -47,23 +47,23 @@ class Cueing:
         cues = np.zeros(len(entries), CUE)
         cues["confidence"] = scores.tasks["confidence"]
         if conversations := columns.get("conversation"):
-            cues["talk"] = _numbers(talk_key, conversations)
+            cues["talk"] = _numbers(map(talk_key, conversations))
         if roles := columns.get("role"):
-            cues["role"] = _numbers(_ROLE_NUMBERS.__getitem__, roles)
+            cues["role"] = bytearray(map(_ROLE_NUMBERS.__getitem__, roles))
         for name in columns.keys() & {"silent", "late"}:
             cues[name] = [flag not in _OFF for flag in columns[name]]
         if ids := columns.get("id"):
-            cues["has_id"] = _numbers(bool, ids)
+            cues["has_id"] = bytearray(map(bool, ids))
         if self._rules:
             texts: Any = columns["text"]
             found = self._keywords.find(texts) if self._keywords else scores.tasks["keyword_lists"]
-            authors = columns.get("author") if self._by_author else None
+            authors: Any = columns.get("author") if self._by_author else None
             cues["rules"] = (
                 (found | self._without_keywords)
                 & self._by_role[cues["role"]]
                 & self._by_confidence[cues["confidence"]]
                 & self._by_slot(scores.names)[scores.tasks["answer"]]
-                & _numbers(self._by_author.get, authors or [None], repeat(self._anyone))
+                & _numbers(map(self._by_author.get, authors or [None], repeat(self._anyone)))
             )
         return Cues(entries, labels, self._names, cues) if cues["talk"].any() or cues["rules"].any() else None
 
@@ -82,5 +82,6 @@ def _bits(flags: Iterable[bool]) -> int:
     return sum(flag << number for number, flag in enumerate(flags))
 
 
-def _numbers(number_of: Callable[..., Any], values: Sequence[Any], *others: Iterable[int]) -> Any:
-    return np.fromiter(map(number_of, values, *others), np.uint64, len(values))
+def _numbers(each: Iterable[bytes]) -> Any:
+    """Joining bytes is several times as fast as converting integers."""
+    return np.frombuffer(b"".join(each), "<u8")

@@ -47,7 +47,7 @@ class Fold:
         self._cues = np.frombuffer(b"".join(_for_rules(record, names) for record in records), CUE)
         self._messages = messages = np.zeros(len(self._cues), decisions.MESSAGE)
         keys, places = np.unique(np.append(self._cues["talk"], np.uint64(0)), return_inverse=True)
-        self.talk_keys: list[int] = keys[1:].tolist()
+        self.talk_keys: list[bytes] = keys[1:].astype("<u8").view("V8").tolist()
         messages["talk"], messages["sign"] = places[:-1] - 1, decisions.UNFELT
         if recipe.mood:
             signs = {label: _SIGNS.get(label_key(label), 0) for label in set(self._labels)}
@@ -109,7 +109,7 @@ def _for_rules(record: Cues, names: list[str]) -> bytes:
 def _rule_table(rules: Sequence[BotRule]) -> Records:
     rows = [
         (
-            *(talk_key(rule.name), 1 << number, number),
+            *(int.from_bytes(talk_key(rule.name)), 1 << number, number),
             math.inf if rule.mood_below is None else rule.mood_below,
             -math.inf if rule.mood_above is None else rule.mood_above,
             rule.cooldown * 1000,

@@ -9,7 +9,6 @@ from streamnb.bot.fold import Fold
 from streamnb.config import Recipe
 from streamnb.fields import MESSAGE_FIELDS
 from streamnb.model.counts import Counts
-from streamnb.store.commands import to_dict
 from streamnb.store.talks import Talks
 
 
@@ -31,9 +30,11 @@ def rehearse(
     actions = {entry: list[dict[str, str]]() for entry in entries}
     for event in fold.run(Talks(fold.talk_keys, [b""] * len(fold.talk_keys), recipe), None):
         deeds = deeds_for([event], {event.entry: address_of({})}, messages, model, 0, 0)
-        rule, alerts = event.rule.name if event.rule else "mood", map(to_dict, deeds.alerts)
-        done = [("reply", to_dict(reply)["text"]) for reply in deeds.replies]
-        done += [(alert["kind"].replace("rule", "alert"), alert["detail"]) for alert in alerts]
+        rule = event.rule.name if event.rule else "mood"
+        done = [("reply", reply["text"]) for reply in deeds.replies.outlines()]
+        done += [
+            (alert["kind"].replace("rule", "alert"), alert["detail"]) for alert in deeds.alerts.outlines()
+        ]
         done += [("copy", job.target.get("model") or job.target["stream"]) for job in deeds.copies]
         done += [("webhook", job.target["url"]) for job in deeds.webhooks]
         actions[event.entry] += [

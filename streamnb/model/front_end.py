@@ -16,6 +16,7 @@ _TWEET_NOISE = [re.compile(noise) for noise in (r"\$\w*", r"^RT\s+", r"https?://
 # NLTK's patterns take quadratic time on some texts, so it gets pieces: whole words where it can.
 _PIECES = re.compile(r"(?s).{1,400}(?:\s|\Z)|.{1,400}")
 _VISIBLE_BLANKS = str.maketrans(" \n", "␣␤")
+_SURROGATES = re.compile("[\ud800-\udfff]")
 _WORDS_REMEMBERED = 1 << 17
 
 
@@ -46,7 +47,8 @@ class FrontEnd:
             return ""
         if 0 < len(token) <= LONGEST_TOKEN:
             token = self._stem(self._lemma(token))
-        return token.translate(_VISIBLE_BLANKS)
+        # NLTK turns "&#xD800;" into a lone surrogate, which UTF-8 cannot hold.
+        return _SURROGATES.sub("\ufffd", token.translate(_VISIBLE_BLANKS))
 
 
 def _tweet_tokens(text: str) -> list[str]:

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.store.commands import Plan, now_ms, script
+from streamnb.store.commands import Plan, now_ms, script, to_dict
 from streamnb.store.damage import Decoder, damaged
 from streamnb.store.keys import GROUP, Keys
 from streamnb.store.outbox import COPIES, WEBHOOKS, Job, scheduled
@@ -45,10 +45,29 @@ class Turn(NamedTuple):
     """Whether each edit says just what its original did."""
 
 
+Form = tuple[str | None, ...]
+"""An entry's names and values in turn, with None for each value that is yet to be filled in."""
+
+
+class Entries:
+    """Entries for one stream. Redis is far quicker if what they have in common comes once."""
+
+    def __init__(self) -> None:
+        self.forms: dict[Form, int] = {}
+        self.fillings: list[int | str] = []
+
+    def add(self, form: Form, *values: str) -> None:
+        self.fillings.append(self.forms.setdefault(form, len(self.forms) + 1))
+        self.fillings += values
+
+    def outlines(self) -> list[dict[str, str]]:
+        """Return each form's fields, with its blanks empty."""
+        return [to_dict([part or "" for part in form]) for form in self.forms]
+
+
 class Deeds(NamedTuple):
-    replies: list[list[str]]
-    alerts: list[list[str]]
-    """Each has its names and values in turn."""
+    replies: Entries
+    alerts: Entries
     copies: list[Job]
     webhooks: list[Job]
 
@@ -87,9 +106,10 @@ def fetch_messages(
     return found
 
 
-def act(keys: Keys, turn: Turn, head: str, talks: Sequence[int | bytes], deeds: Deeds) -> Plan[bool]:
+def act(keys: Keys, turn: Turn, head: str, talks: Sequence[bytes], deeds: Deeds) -> Plan[bool]:
     jobs = (scheduled(jobs, turn.now) for jobs in (deeds.copies, deeds.webhooks))
-    writes = msgspec.json.encode([deeds.replies, deeds.alerts, *jobs])
+    entries = ([[*part.forms], part.fillings] for part in (deeds.replies, deeds.alerts))
+    writes = msgspec.json.encode([*entries, *jobs])
     touched = [keys.model, keys.bot_lease, keys.talks, keys.cues, keys.edits]
     touched += [keys.replies, keys.alerts, *map(keys.outbox, (COPIES, WEBHOOKS))]
     [done] = yield [script("act", touched, turn.head, head, turn.position, writes, *talks)]

@@ -163,7 +163,7 @@ class Erasure:
             own_id = fields.get(b"id", b"").decode(errors="backslashreplace")
             yield _Found(entry, own_id or prefix + entry, fields)
 
-    def _delete(self, command: Command, members: Iterable[str | int]) -> None:
+    def _delete(self, command: Command, members: Iterable[str | bytes]) -> None:
         for some in in_steps(members):
             self._connection.run((*command, *some))
 

@@ -1,6 +1,5 @@
 """The JSON values that a model stores. Changing what one means is a new FORMAT_VERSION."""
 
-import re
 from collections.abc import Collection
 
 from msgspec import Raw, Struct
@@ -14,7 +13,6 @@ from streamnb.store.damage import Decoder
 HashWrites = tuple[list[str], list[str]]
 """Fields to set, with their values, and fields to delete."""
 
-_SURROGATES = re.compile("[\ud800-\udfff]")
 _hash_writes = Decoder(tuple[list[str], list[str]], "an entry of its log")
 
 
@@ -57,8 +55,7 @@ class Example(Struct, omit_defaults=True, gc=False):
         return Lesson(prepared, label, self.weight, self.factor, is_feedback)
 
     def set_prepared(self, prepared: str) -> None:
-        # NLTK turns "&#xD800;" into a lone surrogate, which UTF-8 cannot store.
-        self.prepared = None if prepared == self.text else _SURROGATES.sub("\ufffd", prepared)
+        self.prepared = None if prepared == self.text else prepared
 
     def reads_as(self, other: "Example", recipe: Recipe) -> bool:
         return self.text == other.text and not (recipe.gaussian and _numbers(self) != _numbers(other))

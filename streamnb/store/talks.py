@@ -34,7 +34,7 @@ _FIRING = 16
 class Talks:
     """Conversations for the kernel to change. A new one is all zeros, as is an extra one at the end."""
 
-    def __init__(self, names: Sequence[int], stored: Sequence[bytes], recipe: Recipe) -> None:
+    def __init__(self, names: Sequence[bytes], stored: Sequence[bytes], recipe: Recipe) -> None:
         self._names = names
         # Rules that are gone keep their places, until there are no more.
         longest = max(TALK.itemsize, *map(len, stored), 0) - TALK.itemsize
@@ -45,20 +45,20 @@ class Talks:
         """A row for each: its TALK, and then the key and the time of each rule that has a cooldown."""
         self.records = np.ndarray(len(self._stored), TALK, self._stored, strides=self._stored.strides)
 
-    def writes(self) -> list[int | bytes]:
+    def writes(self) -> list[bytes]:
         """Return fields and values in turn."""
-        writes: list[int | bytes] = [0] * (2 * len(self._names))
+        writes = [b""] * (2 * len(self._names))
         writes[::2], writes[1::2] = self._names, self._stored[:-1].tolist()
         return writes
 
 
 @lru_cache(1 << 14)
-def talk_key(name: str | None) -> int:
-    """Return the number that stands for a conversation or a rule, or 0 for none."""
-    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest()) if name else 0
+def talk_key(name: str | None) -> bytes:
+    """Return the 64 bits that stand for a conversation or a rule, or zeros for none."""
+    return blake2b(name.encode(), digest_size=8).digest() if name else bytes(8)
 
 
-def read_talks(keys: Keys, names: Sequence[int]) -> Plan[list[bytes]]:
+def read_talks(keys: Keys, names: Sequence[bytes]) -> Plan[list[bytes]]:
     if not names:
         return []
     # If the generations turn over between these, all that is dropped was idle.

@@ -3,7 +3,7 @@
 -- KEYS[1..9]  model, the bot's lease, talks, cues, edits, replies, alerts, and two outboxes
 -- ARGV[1..2]  the bot's head as it was read, and a new one
 -- ARGV[3]     the position of the last record that was taken
--- ARGV[4]     JSON: [replies, alerts, [time, job, ...], [time, job, ...]]
+-- ARGV[4]     JSON: [replies and alerts as Entries of cues.py, [time, job, ...], [time, job, ...]]
 -- ARGV[5..]   the key and the record of each conversation
 --
 -- Returns 1, or 0 if the head has moved. Fails with WRONGTYPE or NOPERM before any write.
@@ -17,13 +17,27 @@ expect("stream", 6, 7)
 expect("zset", 8, 9)
 local writes = cjson.decode(ARGV[4])
 
+local function publish(stream, forms, fillings)
+  local blanks_of, at = {}, 1
+  for number, form in ipairs(forms) do
+    blanks_of[number] = {}
+    for place, value in ipairs(form) do
+      if value == cjson.null then table.insert(blanks_of[number], place) end
+    end
+  end
+  while fillings[at] do
+    local form, blanks = forms[fillings[at]], blanks_of[fillings[at]]
+    for i = 1, #blanks do form[blanks[i]] = fillings[at + i] end
+    call("XADD", stream, "*", unpack(form))
+    at = at + 1 + #blanks
+  end
+end
+
 call("HSET", model, "bot_head", ARGV[2])
 call("DEL", lease)
 -- "~" sorts after the JSON that follows a record's position.
 for _, taken in ipairs({ cues, edits }) do call("ZREMRANGEBYLEX", taken, "-", "(" .. ARGV[3] .. "~") end
 in_slices("HSET", talks, ARGV, 5)
-for i = 1, 2 do
-  for _, fields in ipairs(writes[i]) do call("XADD", KEYS[5 + i], "*", unpack(fields)) end
-end
+for i = 1, 2 do publish(KEYS[5 + i], unpack(writes[i])) end
 for i = 3, 4 do in_slices("ZADD", KEYS[5 + i], writes[i]) end
 return 1
