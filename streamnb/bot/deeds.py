@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import msgspec
 
+from streamnb.bot.addresses import Address
 from streamnb.bot.decisions import ESCALATION
 from streamnb.bot.fold import Event
 from streamnb.config import FALLBACK, BotRule
@@ -16,17 +17,10 @@ from streamnb.store.cues import Deeds, Entries, Form
 from streamnb.store.outbox import Job
 
 Fields = Mapping[str, str]
-ADDRESS_FIELDS = ("id", "conversation", "meta")
-Address = tuple[str | None, str | None, str | None]
-"""What a reply or an alert repeats of its message."""
 
 _ESCALATION = ("kind", "escalation", "detail", "The conversation has turned negative.")
 _RECOVERY = ("kind", "recovered", "detail", "The conversation has recovered.")
 _NO_ANSWER = "The bot has no answer. A person is needed."
-
-
-def address_of(message: Fields) -> Address:
-    return message.get("id"), message.get("conversation"), message.get("meta")
 
 
 def deeds_for(

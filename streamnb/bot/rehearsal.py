@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from streamnb.bot.cueing import Cueing
-from streamnb.bot.deeds import address_of, deeds_for
+from streamnb.bot.deeds import deeds_for
 from streamnb.bot.fold import Fold
 from streamnb.config import Recipe
 from streamnb.fields import MESSAGE_FIELDS
@@ -29,7 +29,7 @@ def rehearse(
     fold = Fold(recipe, [cues] if cues else [], edits)
     actions = {entry: list[dict[str, str]]() for entry in entries}
     for event in fold.run(Talks(fold.talk_keys, [b""] * len(fold.talk_keys), recipe), None):
-        deeds = deeds_for([event], {event.entry: address_of({})}, messages, model, 0, 0)
+        deeds = deeds_for([event], {event.entry: (None, None, None)}, messages, model, 0, 0)
         rule = event.rule.name if event.rule else "mood"
         done = [("reply", reply["text"]) for reply in deeds.replies.outlines()]
         done += [

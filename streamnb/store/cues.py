@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.store.commands import Plan, now_ms, script, to_dict
+from streamnb.store.commands import Command, Plan, flatten, now_ms, script, to_dict
 from streamnb.store.damage import Decoder, damaged
 from streamnb.store.keys import GROUP, Keys
 from streamnb.store.outbox import COPIES, WEBHOOKS, Job, scheduled
@@ -71,13 +71,34 @@ class Deeds(NamedTuple):
     copies: list[Job]
     webhooks: list[Job]
 
+    def encode(self, now: int) -> bytes:
+        entries = ([[*part.forms], part.fillings] for part in (self.replies, self.alerts))
+        return msgspec.json.encode([*entries, scheduled(self.copies, now), scheduled(self.webhooks, now)])
+
+
+class Commit(NamedTuple):
+    before: str
+    after: str
+    """The bot's heads on either side of it."""
+    position: str
+    talks: dict[bytes, bytes]
+    deeds: bytes
+
+    def command(self, keys: Keys, *, is_last: bool) -> Command:
+        """It replies 1, or 0 if the head has moved. The last of a worker's commits gives up the lease."""
+        touched = [keys.model, keys.bot_lease, keys.talks, keys.cues, keys.edits]
+        touched += [keys.replies, keys.alerts, *map(keys.outbox, (COPIES, WEBHOOKS))]
+        heads = self.before, self.after
+        return script("act", touched, *heads, self.position, int(is_last), self.deeds, *flatten(self.talks))
+
 
 _heading = Decoder(tuple[list[str], list[str], list[str]], "a cue of the bot's").decode
 
 
-def read_turn(keys: Keys) -> Plan[Turn | None]:
+def read_turn(keys: Keys, token: str, held: Commit | None) -> Plan[Turn | None]:
+    """Read the cues that follow any commit that is not stored yet."""
     touched = [keys.model, keys.messages, keys.cues, keys.edits, keys.bot_lease]
-    [reply] = yield [script("read_cues", touched, GROUP, now_ms())]
+    [reply] = yield [script("read_cues", touched, GROUP, now_ms(), token, held.position if held else "")]
     if not reply:
         return None
     now, model_head, head, records, edits = reply
@@ -104,16 +125,6 @@ def fetch_messages(
         messages = msgspec.json.decode(reply.decode(errors="replace")) or {}
         found |= {entry: fields or {} for entry, fields in messages.items()}
     return found
-
-
-def act(keys: Keys, turn: Turn, head: str, talks: Sequence[bytes], deeds: Deeds) -> Plan[bool]:
-    jobs = (scheduled(jobs, turn.now) for jobs in (deeds.copies, deeds.webhooks))
-    entries = ([[*part.forms], part.fillings] for part in (deeds.replies, deeds.alerts))
-    writes = msgspec.json.encode([*entries, *jobs])
-    touched = [keys.model, keys.bot_lease, keys.talks, keys.cues, keys.edits]
-    touched += [keys.replies, keys.alerts, *map(keys.outbox, (COPIES, WEBHOOKS))]
-    [done] = yield [script("act", touched, turn.head, head, turn.position, writes, *talks)]
-    return bool(done)
 
 
 def _read(record: bytes) -> Cues:

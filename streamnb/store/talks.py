@@ -45,11 +45,8 @@ class Talks:
         """A row for each: its TALK, and then the key and the time of each rule that has a cooldown."""
         self.records = np.ndarray(len(self._stored), TALK, self._stored, strides=self._stored.strides)
 
-    def writes(self) -> list[bytes]:
-        """Return fields and values in turn."""
-        writes = [b""] * (2 * len(self._names))
-        writes[::2], writes[1::2] = self._names, self._stored[:-1].tolist()
-        return writes
+    def by_key(self) -> dict[bytes, bytes]:
+        return dict(zip(self._names, self._stored[:-1].tolist(), strict=True))
 
 
 @lru_cache(1 << 14)

@@ -1,15 +1,12 @@
 """A worker's part in the bot: leaving cues, taking turns, and waking the courier."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from streamnb.bot.courier import Courier
 from streamnb.bot.cueing import Cueing
-from streamnb.bot.turns import Turns
+from streamnb.bot.turns import Pausing, Turns
 from streamnb.errors import StreamnbError
-from streamnb.store.commands import Plan
 from streamnb.store.connection import Connection
 from streamnb.store.cues import Cues, Deeds
 from streamnb.store.keys import Keys
@@ -30,15 +27,14 @@ class Actor:
         self._connection = connection
         self._replica = replica
         self._courier = Courier(connection, replica.model)
-        self._turns = Turns(replica)
+        self._turns = Turns(connection, replica, self._deliver)
         self._cueing: Cueing | None = None
         self._cued, self._batches, self._next_turn = 0, 0, 0.0
-        self._turn: tuple[Plan[Deeds | None], Callable[[], Any]] | None = None
-        """A turn under way, and what gives the replies that it waits for."""
+        self._turn: Pausing[bool] | None = None
 
     @property
     def is_in_turn(self) -> bool:
-        return self._turn is not None
+        return self._turn is not None or self._turns.is_holding
 
     def cues(self, answered: Answered) -> Cues | None:
         recipe, answers = self._replica.counts.recipe, answered.answers
@@ -48,29 +44,27 @@ class Actor:
             self._cueing = Cueing(recipe, is_the_models=True)
         if cues := self._cueing.cues(answers.entries, answers.labels, answered.columns, answered.scores):
             self._cued, self.has_just_cued = self._cued + len(answers.entries), True
-            self._turns.remember(answers.entries, answered.columns)
+            self._turns.addresses.remember(answers.entries, answered.columns)
         return cues
 
     def act(self) -> bool:
-        """Take a whole turn, and return whether there was anything to take."""
-        self._turn = self._turn or self._begin()
-        has_acted = False
-        while self._turn:
-            has_acted = self._step()
-        return has_acted
+        """Take a whole turn, after any that is under way, and return whether there was anything to take."""
+        has_acted = self._end_turn()
+        self._begin(holds=False)
+        return self._end_turn() or has_acted
 
     def act_a_little(self) -> None:
         """Take a turn in steps, so that the worker goes on answering while Redis does its part."""
         self._batches += 1
         if not self._turn and (self._cued >= _CUES_PER_TURN or time.monotonic() >= self._next_turn):
-            self._turn = self._begin()
-        if self._batches >= _BATCHES_PER_STEP:
-            self._step()
+            self._begin(holds=True)
+        if self._turn and self._batches >= _BATCHES_PER_STEP:
+            self._step(self._turn)
 
     def finish(self, *, thoroughly: bool) -> None:
         with suppress(StreamnbError):  # The cues are then still there, for another worker.
-            while self._turn:
-                self._step()
+            if self.is_in_turn:
+                self.act()
         self._courier.finish(thoroughly=thoroughly)
 
     def look_for_retries(self) -> None:
@@ -80,20 +74,25 @@ class Actor:
         )
         self._courier.wake(copies=copies, webhooks=webhooks)
 
-    def _begin(self) -> tuple[Plan[Deeds | None], Callable[[], None]]:
+    def _begin(self, *, holds: bool) -> None:
         self._cued, self._next_turn = 0, time.monotonic() + _LONGEST_DELAY
-        return self._turns.take(), lambda: None
+        self._turn = self._turns.take(holds=holds)
 
-    def _step(self) -> bool:
-        """Send the turn's next commands, or else end it, and return whether it has acted."""
-        turn, self._turn, self._batches = self._turn, None, 0
-        if turn is None:
-            return False
-        plan, replies = turn
+    def _end_turn(self) -> bool:
+        has_acted = False
+        while self._turn:
+            has_acted = self._step(self._turn)
+        return has_acted
+
+    def _step(self, turn: Pausing[bool]) -> bool:
+        """Go on to the turn's next pause, or else end it, and return whether it has acted."""
+        self._turn, self._batches = None, 0
         try:
-            self._turn = plan, self._connection.start(*plan.send(replies()))
+            next(turn)
         except StopIteration as done:
-            if deeds := done.value:
-                self._courier.wake(copies=bool(deeds.copies), webhooks=bool(deeds.webhooks))
-            return deeds is not None
+            return bool(done.value)
+        self._turn = turn
         return False
+
+    def _deliver(self, deeds: Deeds) -> None:
+        self._courier.wake(copies=bool(deeds.copies), webhooks=bool(deeds.webhooks))

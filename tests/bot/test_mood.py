@@ -4,6 +4,7 @@ import time
 import pytest
 
 from streamnb import Alert
+from streamnb.bot.turns import Turns
 from streamnb.store.connection import Connection
 from streamnb.store.erasure import Subject
 from streamnb.worker.erasing import forget
@@ -135,3 +136,24 @@ def test_a_message_that_is_erased_before_the_bot_gets_to_it_sets_off_nothing(rig
         say(rig, ".", id="last")
         wait_for(lambda: rig.length("replies"))
     assert rig.column("replies", "id") == ["last"]
+
+
+@pytest.mark.parametrize("is_overtaken", [False, True])
+def test_a_turn_builds_on_one_that_is_held_and_is_dropped_if_that_loses(rig, start, is_overtaken):
+    start(rig)
+    worker, stored = rig.worker(), []
+    with worker.connect() as inbox:
+        turns = Turns(Connection(rig.url), worker.learner.replica, stored.append)
+        for moods in ("--", "-+", "+"):
+            say(rig, moods)
+            inbox.read()
+            worker.answer(inbox, inbox.receive())
+            inbox.confirm()
+            list(turns.take(holds=True))
+            if is_overtaken and moods == "-+":
+                rig.redis.delete(rig.key("bot:lease"))
+                rig.drain()
+        assert rig.column("alerts", "kind") == ["escalation"]
+        list(turns.take(holds=False))
+    assert rig.column("alerts", "kind") == ["escalation", "recovered"]
+    assert (len(stored), rig.redis.exists(rig.key("bot:cues"), rig.key("bot:lease"))) == (3 - is_overtaken, 0)

@@ -3,8 +3,9 @@
 -- KEYS[1..9]  model, the bot's lease, talks, cues, edits, replies, alerts, and two outboxes
 -- ARGV[1..2]  the bot's head as it was read, and a new one
 -- ARGV[3]     the position of the last record that was taken
--- ARGV[4]     JSON: [replies and alerts as Entries of cues.py, [time, job, ...], [time, job, ...]]
--- ARGV[5..]   the key and the record of each conversation
+-- ARGV[4]     1 to give up the lease
+-- ARGV[5]     JSON: [replies and alerts as Entries of cues.py, [time, job, ...], [time, job, ...]]
+-- ARGV[6..]   the key and the record of each conversation
 --
 -- Returns 1, or 0 if the head has moved. Fails with WRONGTYPE or NOPERM before any write.
 --@include checks.lua
@@ -15,7 +16,7 @@ expect("hash", 3, 3)
 expect("zset", 4, 5)
 expect("stream", 6, 7)
 expect("zset", 8, 9)
-local writes = cjson.decode(ARGV[4])
+local writes = cjson.decode(ARGV[5])
 
 local function publish(stream, forms, fillings)
   local blanks_of, at = {}, 1
@@ -34,10 +35,10 @@ local function publish(stream, forms, fillings)
 end
 
 call("HSET", model, "bot_head", ARGV[2])
-call("DEL", lease)
+if ARGV[4] == "1" then call("DEL", lease) end
 -- "~" sorts after the JSON that follows a record's position.
 for _, taken in ipairs({ cues, edits }) do call("ZREMRANGEBYLEX", taken, "-", "(" .. ARGV[3] .. "~") end
-in_slices("HSET", talks, ARGV, 5)
+in_slices("HSET", talks, ARGV, 6)
 for i = 1, 2 do publish(KEYS[5 + i], unpack(writes[i])) end
 for i = 3, 4 do in_slices("ZADD", KEYS[5 + i], writes[i]) end
 return 1

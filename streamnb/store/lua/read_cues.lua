@@ -2,19 +2,22 @@
 --
 -- KEYS[1..5]  model, messages, cues, edits, the bot's lease
 -- ARGV[1..2]  consumer group, the caller's time
+-- ARGV[3..4]  the caller's token, and the position to read after or ""
 --
 -- Returns {} if there are none or the lease is taken, or else the time, the model's head, the bot's
 -- head, the records of cues, and the edits among them.
 --@include sortable.lua
 --@include clock.lua
 local model, messages, cues, edits, lease = unpack(KEYS)
-local MOST_BYTES, MOST_RECORDS = 1000000, 1000
+local MOST_BYTES, MOST_RECORDS = 1500000, 1000
 
 local oldest = redis.call("XPENDING", messages, ARGV[1])[2]
 local limit, records, bytes = oldest and "(" .. sortable(oldest) or "+", {}, 0
-if redis.call("ZLEXCOUNT", cues, "-", limit) == 0 or not redis.call("SET", lease, 1, "NX", "PX", 1000) then return {} end
+local start = ARGV[4] == "" and "-" or "(" .. ARGV[4] .. "~"
+if redis.call("ZLEXCOUNT", cues, start, limit) == 0 or (redis.call("GET", lease) or ARGV[3]) ~= ARGV[3] then return {} end
+redis.call("SET", lease, ARGV[3], "PX", 1000)
 while bytes < MOST_BYTES and #records < MOST_RECORDS do
-  local some = redis.call("ZRANGEBYLEX", cues, "-", limit, "LIMIT", #records, 8)
+  local some = redis.call("ZRANGEBYLEX", cues, start, limit, "LIMIT", #records, 8)
   for _, record in ipairs(some) do records[#records + 1], bytes = record, bytes + #record end
   if #some < 8 then break end
 end
