@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from itertools import compress, repeat
 from typing import Any
 
+from msgspec import Raw, json
+
 from streamnb.bot.fold import Event
 from streamnb.fields import Column
 from streamnb.store.commands import Plan
@@ -19,11 +21,11 @@ _BATCHES_REMEMBERED = 128
 class Addresses:
     def __init__(self, keys: Keys) -> None:
         self._keys = keys
-        self._recent: deque[tuple[Sequence[str], list[Column | None]]] = deque(maxlen=_BATCHES_REMEMBERED)
+        self._recent: deque[tuple[Raw, bytes]] = deque(maxlen=_BATCHES_REMEMBERED)
 
-    def remember(self, entries: Sequence[str], columns: Mapping[str, Column]) -> None:
+    def remember(self, entries: Raw, columns: Mapping[str, Column]) -> None:
         """Keep those of messages in hand, which saves asking Redis for them."""
-        self._recent.appendleft((entries, [columns.get(name) for name in _FIELDS]))
+        self._recent.appendleft((entries, json.encode([columns.get(name) for name in _FIELDS])))
 
     def clear(self) -> None:
         self._recent.clear()
@@ -32,9 +34,10 @@ class Addresses:
         """Return them by entry, for the messages that still exist."""
         behind = (event.to_name for event in events if event.to_name)
         entries, found = {event.entry for event in events}.union(*behind), dict[str, Any]()
-        for answered, columns in self._recent:
+        for batch in self._recent:
             if len(found) >= len(entries):
                 return found
+            answered, columns = map(json.decode, batch)
             are_wanted = list(map(entries.__contains__, answered))
             wanted = (compress(column, are_wanted) if column else repeat(None) for column in columns)
             found.update(zip(compress(answered, are_wanted), zip(*wanted, strict=False), strict=False))

@@ -5,7 +5,9 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
+from msgspec import Raw, json
 
+from streamnb.bot.decisions import UNFELT
 from streamnb.config import BotRule, Recipe
 from streamnb.fields import ROLES, Column, label_key
 from streamnb.model.bayes import CERTAIN
@@ -15,6 +17,7 @@ from streamnb.store.cues import CUE, Cues
 from streamnb.store.talks import talk_key
 
 _ROLE_NUMBERS = {None: 0} | {role: number for number, role in enumerate(ROLES)}
+_SIGNS = {"negative": -1, "positive": 1, "": UNFELT}
 _OFF = (None, "", "0", "false")
 
 
@@ -45,7 +48,8 @@ class Cueing:
     ) -> Cues | None:
         """Return a cue for each message, unless none has a conversation or can fire a rule."""
         cues = np.zeros(len(entries), CUE)
-        cues["confidence"] = scores.tasks["confidence"]
+        fitting_label, sign = (column[scores.tasks["answer"]] for column in self._by_slot(scores.names))
+        cues["confidence"], cues["sign"] = scores.tasks["confidence"], sign
         if conversations := columns.get("conversation"):
             cues["talk"] = _numbers(map(talk_key, conversations))
         if roles := columns.get("role"):
@@ -62,15 +66,19 @@ class Cueing:
                 (found | self._without_keywords)
                 & self._by_role[cues["role"]]
                 & self._by_confidence[cues["confidence"]]
-                & self._by_slot(scores.names)[scores.tasks["answer"]]
+                & fitting_label
                 & _numbers(map(self._by_author.get, authors or [None], repeat(self._anyone)))
             )
-        return Cues(entries, labels, self._names, cues) if cues["talk"].any() or cues["rules"].any() else None
+        if not (cues["talk"].any() or cues["rules"].any()):
+            return None
+        return Cues(Raw(json.encode(entries)), Raw(json.encode(labels)), self._names, cues)
 
     def _by_slot(self, names: Any) -> Any:
+        """Return the rules that each label fits, and its sign."""
         if names is not self._by_label[0]:
             fitting = [_bits(self._fits_label(rule, label) for rule in self._rules) for label in names]
-            self._by_label = names, np.array(fitting, np.uint64)
+            signs = [_SIGNS.get(label_key(label), 0) for label in names]
+            self._by_label = names, (np.array(fitting, np.uint64), np.array(signs, np.int8))
         return self._by_label[1]
 
     def _fits_label(self, rule: BotRule, label: str) -> bool:

@@ -24,7 +24,7 @@ ORIGINAL, EDIT, REPEAT = range(3)
 MOOD = -1
 """Stands for the rule of an event that is a change of mood."""
 
-MESSAGE = np.dtype([("at", "u8"), ("sequence", "u8"), ("talk", "i8"), ("sign", "i1"), ("version", "i1")])
+MESSAGE = np.dtype([("at", "u8"), ("sequence", "u8"), ("talk", "i8"), ("version", "i1")])
 """What the fold knows beside the cue. `talk` is a place among the talks, or -1."""
 RULE = np.dtype(
     [
@@ -64,19 +64,20 @@ def decide(
     talks: Records,
     numbers: NDArray[np.uint64],
     rules: Records,
+    has_mood: bool,
     idle_ms: float,
     late_before: float,
     events: Records,
 ) -> int:
-    """Take messages in order, given their entry ids with blanks between. Return the number of events.
+    """Take messages in order, given their entry ids as JSON. Return the number of events.
 
     `talks` and `numbers` are two views of Talks. The last, which is blank, stands for no conversation.
     """
-    count, read = 0, -1
+    count = read = 0
     for index in range(len(messages)):
         message, cue = messages[index], cues[index]
-        message["at"], read = read_number(entries, read + 1)
-        message["sequence"], read = read_number(entries, read + 1)
+        message["at"], read = read_number(entries, read)
+        message["sequence"], read = read_number(entries, read)
         talk, row = talks[message["talk"]], numbers[message["talk"]]
         is_late = cue["late"] or message["at"] < late_before
         if cue["talk"]:
@@ -84,7 +85,9 @@ def decide(
                 for place in range(len(row)):
                     row[place] = 0
             _arrive(talk, message, cue)
-            is_felt = cue["role"] == _USER and message["sign"] != UNFELT and message["version"] == ORIGINAL
+            is_felt = (
+                cue["role"] == _USER and has_mood and cue["sign"] != UNFELT and message["version"] == ORIGINAL
+            )
             if is_felt and _feel(talk, message, cue):
                 _begin(events[count], index, MOOD, talk["mood"], is_late)
                 _turn_around(talk, events[count])
@@ -124,7 +127,7 @@ def _arrive(talk: Any, message: Any, cue: Any) -> None:
 @step
 def _feel(talk: Any, message: Any, cue: Any) -> bool:
     """Move the mood, and return whether that starts or ends an episode."""
-    sign, is_negative = message["sign"], message["sign"] < 0
+    sign, is_negative = cue["sign"], cue["sign"] < 0
     # Earlier goodwill does not hide present anger.
     kept = 0.0 if is_negative and talk["mood"] > 0 else talk["mood"] * _KEPT
     talk["mood"] = mood = kept + sign * (1 - _KEPT) / CERTAIN * max(cue["confidence"], _LEAST_CONFIDENCE)

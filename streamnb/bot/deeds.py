@@ -54,7 +54,7 @@ def deeds_for(
             mood = _mood(event)
             alert = _alert(_heading(event), bool(mood), event.is_late, event.is_edit, version)
             deeds.alerts.add(alert, *mood, listed, name, conversation)
-        if rule and entry in sent_on and rule.sends_on:
+        if rule and event.is_sent_on and entry in sent_on:
             silent = {"silent": "1"} if event.is_silent or entry in replied else {}
             _add_jobs(deeds, event, rule, {"id": entry, **sent_on[entry], **silent}, model, now)
     return deeds

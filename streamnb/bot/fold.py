@@ -1,8 +1,10 @@
 """Decides what the bot does about some answered messages, in the order of the stream."""
 
 import math
-from collections.abc import Mapping, Sequence
-from itertools import chain
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import accumulate, compress, groupby
 
 import numpy as np
 from msgspec import Struct, json
@@ -10,18 +12,14 @@ from msgspec import Struct, json
 from streamnb.bot import decisions
 from streamnb.bot.decisions import Records
 from streamnb.config import FALLBACK, BotRule, Recipe
-from streamnb.fields import label_key
 from streamnb.store.cues import CUE, Cues
 from streamnb.store.talks import Talks, talk_key
-
-_SIGNS = {"negative": -1, "positive": 1, "": decisions.UNFELT}
 
 
 class Event(Struct, gc=False):
     """A rule that fires, or with no rule, a change of mood."""
 
     entry: str
-    label: str
     confidence: int
     rule: BotRule | None
     mood: float
@@ -35,38 +33,39 @@ class Event(Struct, gc=False):
     """For a change of mood, the entries behind it, as JSON."""
     to_name: Sequence[str] = ()
     """The same entries, if any of them may have an id of its own."""
+    is_sent_on: bool = False
+    label: str = ""
+    """Filled in only if the rule sends the message on."""
 
 
 class Fold:
     def __init__(self, recipe: Recipe, records: Sequence[Cues], edits: Mapping[str, bool]) -> None:
         """`edits` says of each edit whether it only repeats its original."""
-        self._recipe = recipe
-        self._entries = list(chain.from_iterable(record.entries for record in records))
-        self._labels = list(chain.from_iterable(record.labels for record in records))
+        self._recipe, self._records = recipe, records
         names = [rule.name for rule in recipe.bot_rules]
         self._cues = np.frombuffer(b"".join(_for_rules(record, names) for record in records), CUE)
         self._messages = messages = np.zeros(len(self._cues), decisions.MESSAGE)
         keys, places = np.unique(np.append(self._cues["talk"], np.uint64(0)), return_inverse=True)
         self.talk_keys: list[bytes] = keys[1:].astype("<u8").view("V8").tolist()
-        messages["talk"], messages["sign"] = places[:-1] - 1, decisions.UNFELT
-        if recipe.mood:
-            signs = {label: _SIGNS.get(label_key(label), 0) for label in set(self._labels)}
-            messages["sign"] = np.fromiter(map(signs.get, self._labels), np.int8, len(messages))
+        messages["talk"] = places[:-1] - 1
         if edits:
             versions = {None: decisions.ORIGINAL, False: decisions.EDIT, True: decisions.REPEAT}
-            messages["version"] = [versions[edits.get(entry)] for entry in self._entries]
+            messages["version"] = [
+                versions[edits.get(entry)] for record in records for entry in record.read(record.entries)
+            ]
 
     def run(self, talks: Talks, now: int | None) -> list[Event]:
         """`talks` are those of `talk_keys`, and change in place. With no `now`, nothing is late."""
         recipe = self._recipe
         events = np.empty(len(self._cues) + int(np.bitwise_count(self._cues["rules"]).sum()), decisions.EVENT)
         count = decisions.decide(
-            np.frombuffer(" ".join(self._entries).encode(), np.uint8),
+            np.frombuffer(b"".join(record.entries for record in self._records), np.uint8),
             self._messages,
             self._cues,
             talks.records,
             talks.numbers,
             _rule_table(recipe.bot_rules),
+            recipe.mood,
             recipe.conversation_idle * 1000.0,
             0.0 if now is None else now - recipe.reply_max_age * 1000.0,
             events,
@@ -75,23 +74,33 @@ class Fold:
 
     def _spell(self, events: Records) -> list[Event]:
         places, rules = events["message"], [*self._recipe.bot_rules, None]
-        written = np.empty(
-            len(events) + decisions.LONGEST_LISTED * int(events["behind_count"].sum()), np.uint8
-        )
+        messages, behind = self._messages[places], int(events["behind_count"].sum())
+        written = np.empty(len(events) + decisions.LONGEST_LISTED * behind, np.uint8)
         columns = (
-            map(self._entries.__getitem__, places.tolist()),
-            map(self._labels.__getitem__, places.tolist()),
+            map("{}-{}".format, messages["at"].tolist(), messages["sequence"].tolist()),
             self._cues["confidence"][places].tolist(),
             map(rules.__getitem__, events["rule"].tolist()),
             np.where(self._recipe.mood, events["mood"], math.nan).tolist(),
             *(events[name].tolist() for name in ("late", "replies", "silent")),
-            (self._messages["version"][places] == decisions.EDIT).tolist(),
+            (messages["version"] == decisions.EDIT).tolist(),
             written[: decisions.write_behind(events, written)].tobytes().decode().split("\n"),
         )
         spelled = list(map(Event, *columns))
         for place in np.flatnonzero(events["has_ids_behind"]).tolist():
             spelled[place].to_name = json.decode(spelled[place].behind)
+        is_sent_on = np.array([bool(rule and rule.sends_on) for rule in rules])[events["rule"]]
+        for event, label in zip(
+            compress(spelled, is_sent_on.tolist()), self._labels(places[is_sent_on]), strict=True
+        ):
+            event.label, event.is_sent_on = label, True
         return spelled
+
+    def _labels(self, places: Records) -> Iterator[str]:
+        """Yield those of the messages at these places, which ascend."""
+        ends = list(accumulate(len(record.cues) for record in self._records))
+        for number, own in groupby(places.tolist(), partial(bisect_right, ends)):
+            labels = self._records[number].read(self._records[number].labels)
+            yield from (labels[place - ends[number]] for place in own)
 
 
 def _for_rules(record: Cues, names: list[str]) -> bytes:

@@ -73,8 +73,7 @@ class Turns:
             stored = list(map(held.commit.talks.get, fold.talk_keys, stored))
         talks = Talks(fold.talk_keys, stored, recipe)
         events = fold.run(talks, turn.now)
-        sending = {rule.name for rule in recipe.bot_rules if rule.sends_on}
-        entries = {event.entry for event in events if event.rule and event.rule.name in sending}
+        entries = {event.entry for event in events if event.is_sent_on}
         sent_on = yield from self._perform(cues.fetch_messages(self._keys, entries, (*MESSAGE_FIELDS, "via")))
         addresses = yield from self._perform(self.addresses.of(events))
 

@@ -22,8 +22,10 @@ def write_number(number: np.uint64, out: NDArray[np.uint8], at: int) -> int:
 
 @step
 def read_number(text: NDArray[np.uint8], at: int) -> tuple[np.uint64, int]:
-    """Return the number at `at`, and where its digits end."""
+    """Return the first number from `at` on, and where its digits end."""
     number = np.uint64(0)
+    while at < len(text) and text[at] - _ZERO >= _TEN:
+        at += 1
     while at < len(text) and text[at] - _ZERO < _TEN:
         number, at = number * _TEN + (text[at] - _ZERO), at + 1
     return number, at

@@ -18,6 +18,7 @@ CUE = np.dtype(
         ("rules", "<u8"),  # A bit for each rule whose conditions it meets, the mood aside.
         ("confidence", "<u2"),
         ("role", "u1"),
+        ("sign", "i1"),  # Which way its label moves a mood.
         *((name, "?") for name in ("silent", "late", "has_id")),
     ]
 )
@@ -28,11 +29,18 @@ _FETCHED_AT_ONCE = 1_000
 class Cues(NamedTuple):
     """A batch of answered messages, with no text, id or name."""
 
-    entries: Sequence[str]
-    labels: Sequence[str]
+    entries: msgspec.Raw
+    labels: msgspec.Raw
+    """These stay JSON, as a string for each message of a turn would crowd the model out of the cache."""
     rules: list[str]
     """The names of the rules at that time, by bit."""
     cues: NDArray[Any]
+
+    def read(self, column: msgspec.Raw) -> list[str]:
+        """Return its entries or its labels."""
+        if len(texts := _texts(bytes(column))) != len(self.cues):
+            raise damaged(f"{_A_CUE} cannot be read")
+        return texts
 
 
 class Turn(NamedTuple):
@@ -92,7 +100,9 @@ class Commit(NamedTuple):
         return script("act", touched, *heads, self.position, int(is_last), self.deeds, *flatten(self.talks))
 
 
-_heading = Decoder(tuple[list[str], list[str], list[str]], "a cue of the bot's").decode
+_A_CUE = "a cue of the bot's"
+_heading = Decoder(tuple[msgspec.Raw, msgspec.Raw, list[str]], _A_CUE).decode
+_texts = Decoder(list[str], _A_CUE).decode
 
 
 def read_turn(keys: Keys, token: str, held: Commit | None) -> Plan[Turn | None]:
@@ -110,7 +120,7 @@ def read_turn(keys: Keys, token: str, held: Commit | None) -> Plan[Turn | None]:
 def first_cue(keys: Keys) -> Plan[str]:
     """Return the first entry that the bot has yet to take of those answered, or ""."""
     [records] = yield [("ZRANGE", keys.cues, 0, 0)]
-    return _read(records[0]).entries[0] if records else ""
+    return next((record.read(record.entries)[0] for record in map(_read, records)), "")
 
 
 def fetch_messages(
@@ -130,6 +140,6 @@ def fetch_messages(
 def _read(record: bytes) -> Cues:
     heading, _, cues = record[_POSITION:].partition(b"\n")
     entries, labels, rules = _heading(heading)
-    if not 0 < len(entries) == len(labels) == len(cues) / CUE.itemsize:
-        raise damaged("a cue of the bot's cannot be read")
+    if not 0 < heading.count(b"-", 0, len(entries) + 1) == len(cues) / CUE.itemsize:
+        raise damaged(f"{_A_CUE} cannot be read")
     return Cues(entries, labels, rules, np.frombuffer(cues, CUE))

@@ -44,7 +44,7 @@ class Actor:
             self._cueing = Cueing(recipe, is_the_models=True)
         if cues := self._cueing.cues(answers.entries, answers.labels, answered.columns, answered.scores):
             self._cued, self.has_just_cued = self._cued + len(answers.entries), True
-            self._turns.addresses.remember(answers.entries, answered.columns)
+            self._turns.addresses.remember(cues.entries, answered.columns)
         return cues
 
     def act(self) -> bool:
