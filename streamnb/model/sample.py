@@ -15,12 +15,12 @@ class Sample:
         self._held = self._unfitted = 0
 
     def add(self, lessons: Sequence[Lesson]) -> None:
-        for lesson in lessons:
-            self._held += 1
-            if len(self._lessons) < calibration.SAMPLE:
-                self._lessons.append(lesson)
-            elif (place := self._chance.randrange(self._held)) < calibration.SAMPLE:
-                self._lessons[place] = lesson
+        free, draw = calibration.SAMPLE - len(self._lessons), self._chance.random
+        self._lessons += lessons[:free]
+        for held, lesson in enumerate(lessons[free:], self._held + free + 1):
+            if (place := draw() * held) < calibration.SAMPLE:
+                self._lessons[int(place)] = lesson
+        self._held += len(lessons)
         self._unfitted += len(lessons)
 
     def remove(self, lesson: Lesson) -> None:

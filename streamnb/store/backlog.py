@@ -8,8 +8,9 @@ from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
 from streamnb.store.status import Status
 
-_PAGE_BYTES = 250_000
-_PAGES_PER_LOOK = 32
+_PAGE_BYTES = 120_000
+"""What a socket takes without being read."""
+_PAGES_PER_LOOK = 64
 _FIRST_PAGE = 64
 _IDS_PER_STRETCH, _MOST_STRETCHES = 16_000, 32
 
@@ -40,18 +41,23 @@ class Backlog:
         start, end = f"({self._read_to}", status.newest_message or "0-0"
         if status.has_answered_up_to(self._read_to):
             start, self._read_to, self._count = status.oldest_unanswered, "0-0", _FIRST_PAGE
-        for _ in range(_PAGES_PER_LOOK):
-            if not start or self._read_to == end or len(self._stretches) > _MOST_STRETCHES:
-                return
-            [entries] = self._connection.run(
-                ("XRANGE", self._keys.messages, start, end, "COUNT", self._count)
-            )
+        entries: list[RawEntry] = []
+        try:
+            for _ in range(_PAGES_PER_LOOK):
+                if not start or self._read_to == end or len(self._stretches) > _MOST_STRETCHES:
+                    break
+                page = self._connection.start(
+                    ("XRANGE", self._keys.messages, start, end, "COUNT", self._count)
+                )
+                self._note_ids(entries)  # Those of the last page, while Redis reads this one.
+                [entries] = page()
+                if len(entries) < self._count:
+                    self._read_to = end
+                    break
+                self._read_to, self._count = entries[-1][0].decode(), fitting_count(entries, _PAGE_BYTES)
+                start = f"({self._read_to}"
+        finally:
             self._note_ids(entries)
-            if len(entries) < self._count:
-                self._read_to = end
-                return
-            self._read_to, self._count = entries[-1][0].decode(), fitting_count(entries, _PAGE_BYTES)
-            start = f"({self._read_to}"
 
     def may_hold_edit(self, message_id: str, answered: str, mark: str) -> bool:
         """Say whether a version newer than the entry `answered` may lie before the entry `mark`."""

@@ -30,8 +30,8 @@ log = logging.getLogger("streamnb.worker")
 _FIRST_RETRY, _LONGEST_RETRY = 0.05, 2.0
 _POLL_MS = 10
 """How soon to look again when the next thing to do depends on another worker."""
-_BACKLOG_TURN = 0.03
-"""The seconds that a backlog of messages gets between two commits of learning."""
+_BACKLOG_SHARE, _SHORTEST_TURN, _LONGEST_TURN = 5, 0.01, 0.06
+"""After a commit of learning, a backlog of messages gets this many times as long, within these seconds."""
 
 
 class Worker:
@@ -148,8 +148,12 @@ class Worker:
         has_moved = True
         if status.has_feedback and (not has_backlog or time.monotonic() >= self._next_lesson):
             self._sync(status.head)  # Before the turn, which a long load would outlast.
+            started = time.monotonic()
             has_moved = self._chores.attempt("learn", self.learner.step)
-            self._next_lesson = time.monotonic() + _BACKLOG_TURN
+            now = time.monotonic()
+            self._next_lesson = now + min(
+                max(_BACKLOG_SHARE * (now - started), _SHORTEST_TURN), _LONGEST_TURN
+            )
         if status.has_cues or self._actor.is_in_turn:
             self._sync(status.head)
             has_moved &= self._chores.attempt(
