@@ -57,6 +57,9 @@ class _Shortlist:
 
     def add(self, messages: _Messages, priorities: NDArray[np.float64]) -> None:
         rows = np.flatnonzero(priorities > self._floor)
+        if len(rows) > self._size:
+            rows = rows[np.argpartition(priorities[rows], -self._size)[-self._size :]]
+            self._floor = priorities[rows].min()
         for row, priority in zip(rows.tolist(), priorities[rows].tolist(), strict=True):
             message_id = messages.own_ids[row] or messages.entries[row]
             self._messages.append((priority, message_id, messages.texts[row], messages.values[row] or ""))
