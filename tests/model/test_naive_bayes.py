@@ -245,7 +245,10 @@ def test_a_copy_shares_nothing_with_its_model():
     assert model.labels == ["billing"]
 
 
-def test_ctrl_c_loses_no_example_that_was_accepted(monkeypatch):
+def test_ctrl_c_loses_no_example_that_was_accepted(monkeypatch, request):
+    # A shell starts a background job with Ctrl-C ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     model, run = NaiveBayes(), Counts.run
     model.learn_one("refund", "billing")
     model.learn_one("parcel", "delivery", id="p")
