@@ -276,13 +276,16 @@ class AsyncConnection:
         if not isinstance(step, Exchange):
             await asyncio.sleep(step)
             return replies
-        pool = self._pools[step.node]
+        pool, cancellations = self._pools[step.node], _cancellations()
         try:
             connection = await pool.get_connection()
         except _FAILURES as error:
             raise NodeError(step.node, error, sent=False) from None
         try:
             await connection.send_packed_command(list(_pack(step.commands)))
+            # redis-py sends under `asyncio.wait_for`, which can swallow a cancellation before Python 3.12.
+            if _cancellations() > cancellations:
+                raise asyncio.CancelledError
             while unread := len(step.commands) - len(replies):
                 replies += await _read(connection, min(unread, _COMMANDS_AT_ONCE))
             if _met_a_replica(replies):
@@ -310,6 +313,11 @@ def _pack(commands: Sequence[Any]) -> Iterator[bytes]:
     """Pack a long pipeline in parts, so that Redis runs one while the next is packed."""
     for start in range(0, len(commands), _COMMANDS_AT_ONCE):
         yield b"".join(map(hiredis.pack_command, commands[start : start + _COMMANDS_AT_ONCE]))
+
+
+def _cancellations() -> int:
+    task = asyncio.current_task()
+    return task.cancelling() if task else 0
 
 
 async def _read(connection: Any, count: int) -> list[Any]:

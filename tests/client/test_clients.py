@@ -227,3 +227,22 @@ def test_a_failure_halfway_says_how_many_are_queued(real_rig):
         ):
             send(texts)
         assert failed.value.code == "OOM"
+
+
+def test_a_wait_can_be_cancelled_at_any_moment(real_rig):
+    real_rig.init()
+
+    async def survives(client, ticket, steps):
+        waiting = asyncio.create_task(client.result(ticket, timeout=0.2))
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        waiting.cancel()
+        [outcome] = await asyncio.gather(waiting, return_exceptions=True)
+        return not isinstance(outcome, asyncio.CancelledError)
+
+    async def scenario():
+        async with AsyncClient(real_rig.url, MODEL) as client:
+            ticket = await client.send("nobody answers this")
+            return [steps for steps in range(40) if await survives(client, ticket, steps)]
+
+    assert asyncio.run(scenario()) == []
