@@ -11,12 +11,16 @@ _MAX_ROWS_TO_HEADER = 20
 def find_header(rows: Iterable[Sequence[str]], columns: Columns) -> int:
     """Return the header's index, reading no further than needed. If no row fits, return the likeliest."""
     above: list[Sequence[str]] = []
+    rows = iter(rows)
     for index, names in zip(range(_MAX_ROWS_TO_HEADER), rows, strict=False):
         known = columns.count_known(names)
         # Below a real header that lacks the text, one cell of data may happen to say "message".
         below_titles = all(_filled(title) < max(_filled(names), 2) for title in above)
         if known and columns.are_among(names) and (below_titles or known > 1):
-            return index
+            # A title may be a column's name, such as "Review".
+            below = next(rows, ()) if _filled(names) == 1 else ()
+            is_title = _filled(below) > 1 and columns.count_known(below) > 0 and columns.are_among(below)
+            return index + is_title
         if columns.finds_values and any(map(is_number, names)):
             for nearest in reversed(range(index)):
                 if _could_head(above[nearest], names) and columns.are_among(above[nearest]):

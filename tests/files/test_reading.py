@@ -193,6 +193,13 @@ def test_messages_in_a_table(read, content, name, layout):
     assert read(content, MESSAGES, name, **layout) == [Row(2, {"text": "hi"})]
 
 
+@pytest.mark.parametrize("title", ["Review", "Values,", "MESSAGE,,\n,,", "Comments"])
+@pytest.mark.parametrize("header", ["number,text", "date,Tweet"])
+def test_a_title_may_be_the_name_of_a_column(read, title, header):
+    rows = read(f"{title}\n{header}\n1,good\n2,bad\n", MESSAGES, name="data.csv")
+    assert [row.fields for row in rows] == [{"text": "good"}, {"text": "bad"}]
+
+
 def test_a_cell_of_data_is_not_taken_for_the_header(read):
     with pytest.raises(UnreadableFileError, match="'type', 'words'"):
         read("type,words\nmessage,hi\nmessage,bye\n", MESSAGES)

@@ -52,6 +52,11 @@ def cells(rows):
     return [(row.line, *row.fields.values()) if isinstance(row, Row) else row.problem[:20] for row in rows]
 
 
+def test_a_title_may_be_the_name_of_a_column(read):
+    rows = [["Review"], [], ["number", "text"], [1, "good"]]
+    assert cells(read(workbook(data=rows), Kind.MESSAGES)) == [(4, "good")]
+
+
 def test_titles_blanks_and_types(read):
     rows = [
         ["Reviews"],
