@@ -29,6 +29,7 @@ MAX_BYTES = {
     "retract": 32,
     "silent": 32,
     "late": 32,
+    "first_sent": 32,
     "undo": 32,
     "sample": 32,
 }
@@ -38,6 +39,8 @@ MAX_WEIGHT = 1_000_000
 MAX_VALUE = 1e100
 
 MESSAGE_FIELDS = ("text", "id", "conversation", "author", "role", "meta", "values", "silent", "late")
+FIRST_SENT = "first_sent"
+"""The field in which a copy or a replay of a message gives the time of the original, in milliseconds."""
 ROLES = ("user", "agent", "bot")
 FEEDBACK_PREFIX = "fb:"
 ROW_PREFIX = "row:"
@@ -165,6 +168,16 @@ def several(items: Iterable[T]) -> Iterable[T]:
             "bad_field", "A data frame was given where a list belongs. Give one column, or its rows as dicts."
         )
     return items
+
+
+def read_time(given: str | None) -> int:
+    """Return the milliseconds in a field, or 0 if it holds none."""
+    return int(given) if given and given.isdecimal() and len(given) < 19 else 0
+
+
+def first_sent(entry: str, message: Mapping[str, str]) -> str:
+    """Return the FIRST_SENT for a copy or a replay of a message."""
+    return str(read_time(message.get(FIRST_SENT)) or entry.partition("-")[0])
 
 
 def check_ids(ids: Sequence[str | None]) -> None:

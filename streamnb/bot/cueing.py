@@ -9,7 +9,7 @@ from msgspec import Raw, json
 
 from streamnb.bot.decisions import UNFELT
 from streamnb.config import BotRule, Recipe
-from streamnb.fields import ROLES, Column, label_key
+from streamnb.fields import FIRST_SENT, ROLES, Column, label_key, read_time
 from streamnb.model.bayes import CERTAIN
 from streamnb.model.keywords import Keywords
 from streamnb.model.scores import Scores
@@ -56,6 +56,8 @@ class Cueing:
             cues["role"] = bytearray(map(_ROLE_NUMBERS.__getitem__, roles))
         for name in columns.keys() & {"silent", "late"}:
             cues[name] = [flag not in _OFF for flag in columns[name]]
+        if times := columns.get(FIRST_SENT):
+            cues["first_sent"] = list(map(read_time, times))
         if ids := columns.get("id"):
             cues["has_id"] = bytearray(map(bool, ids))
         if self._rules:

@@ -39,7 +39,7 @@ EVENT = np.dtype(
     [
         *((name, "i8") for name in ("message", "rule", "behind_count")),
         ("mood", "f8"),  # NaN with no conversation.
-        *((name, "?") for name in ("late", "replies", "silent", "has_ids_behind")),
+        *((name, "?") for name in ("late", "replies", "only_replies", "silent", "has_ids_behind")),
         ("behind", "u8", (MOST_BEHIND, 2)),
     ]
 )
@@ -51,6 +51,9 @@ _HALF_LIFE_MS = 6 * 3_600_000
 _FEWEST_BEHIND = 3
 _HANDOVER_MS = 3_600_000
 """If no agent has joined by then, the bot answers again, and may ask for a person again."""
+_NOTHING, _REPLY, _ALL = range(3)
+_UNSAID = np.uint64(1 << 63)
+"""Marks the time at which a rule fired without its reply."""
 _USER, _AGENT = ROLES.index("user"), ROLES.index("agent")
 LONGEST_LISTED = len(f'["{2**64}-{2**64}"]')
 _OPEN, _CLOSE, _QUOTE, _COMMA, _DASH, _NEWLINE = b'[]",-\n'
@@ -79,7 +82,7 @@ def decide(
         message["at"], read = read_number(entries, read)
         message["sequence"], read = read_number(entries, read)
         talk, row = talks[message["talk"]], numbers[message["talk"]]
-        is_late = cue["late"] or message["at"] < late_before
+        is_late = cue["late"] or message["at"] < late_before or 0 < cue["first_sent"] < late_before
         if cue["talk"]:
             if float(message["at"]) - talk["at"] > idle_ms:
                 for place in range(len(row)):
@@ -128,6 +131,11 @@ def _arrive(talk: Any, message: Any, cue: Any) -> None:
 def _feel(talk: Any, message: Any, cue: Any) -> bool:
     """Move the mood, and return whether that starts or ends an episode."""
     sign, is_negative = cue["sign"], cue["sign"] < 0
+    if is_negative:
+        # An episode that faded with no word of recovery must not hide the next.
+        if talk["escalated"] and message["at"] - talk["complained_at"] > _HALF_LIFE_MS:
+            talk["escalated"], talk["behind_count"] = False, 0
+        talk["complained_at"] = message["at"]
     # Earlier goodwill does not hide present anger.
     kept = 0.0 if is_negative and talk["mood"] > 0 else talk["mood"] * _KEPT
     talk["mood"] = mood = kept + sign * (1 - _KEPT) / CERTAIN * max(cue["confidence"], _LEAST_CONFIDENCE)
@@ -190,10 +198,14 @@ def _fire(
         replies = rule["replies"] and not (is_answered or is_silent or is_late)
         # A rule that rests still counts as the answer, or a worse one would speak in its place.
         is_answered |= rule["replies"]
-        if not (replies or rule["does_more"]) or (has_talk and not _end_rest(row, talk["at"], rule, rules)):
+        if not (replies or rule["does_more"]):
             continue
-        _begin(events[count], index, rule["number"], talk["mood"] if has_talk else np.nan, is_late)
-        events[count]["replies"], events[count]["silent"] = replies, is_silent
+        share = _end_rest(row, talk["at"], rule, rules, replies) if has_talk else _ALL
+        if share == _NOTHING:
+            continue
+        event = events[count]
+        _begin(event, index, rule["number"], talk["mood"] if has_talk else np.nan, is_late)
+        event["replies"], event["only_replies"], event["silent"] = replies, share == _REPLY, is_silent
         count += 1
         if has_talk and rule["hands_over"]:
             talk["handed_over_until"] = float(talk["at"]) + _HANDOVER_MS
@@ -201,15 +213,16 @@ def _fire(
 
 
 @step
-def _end_rest(row: NDArray[np.uint64], now: np.uint64, rule: Any, rules: Records) -> bool:
-    """Note in a conversation's row that a rule fires now, unless it is still cooling down."""
+def _end_rest(row: NDArray[np.uint64], now: np.uint64, rule: Any, rules: Records, replies: bool) -> int:
+    """Return what a rule may do now, and note that in a conversation's row. A reply rests only once said."""
     if not rule["cooldown_ms"]:
-        return True
+        return _ALL
     place = _place_of(row, rule["key"], rules)
-    if row[place] == rule["key"] and float(now) - row[place + 1] < rule["cooldown_ms"]:
-        return False
-    row[place], row[place + 1] = rule["key"], now
-    return True
+    is_resting = row[place] == rule["key"] and float(now) - (row[place + 1] & ~_UNSAID) < rule["cooldown_ms"]
+    if is_resting and not (replies and row[place + 1] & _UNSAID):
+        return _NOTHING
+    row[place], row[place + 1] = rule["key"], now if replies else now | _UNSAID
+    return _REPLY if is_resting else _ALL
 
 
 @step
@@ -230,5 +243,5 @@ def _place_of(row: NDArray[np.uint64], key: np.uint64, rules: Records) -> int:
 @step
 def _begin(event: Any, message: int, rule: int, mood: float, is_late: bool) -> None:
     event["message"], event["rule"], event["mood"], event["late"] = message, rule, mood, is_late
-    event["replies"] = event["silent"] = event["has_ids_behind"] = False
+    event["replies"] = event["only_replies"] = event["silent"] = event["has_ids_behind"] = False
     event["behind_count"] = 0

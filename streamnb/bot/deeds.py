@@ -10,7 +10,7 @@ from streamnb.bot.addresses import Address
 from streamnb.bot.decisions import ESCALATION
 from streamnb.bot.fold import Event
 from streamnb.config import FALLBACK, BotRule
-from streamnb.fields import MESSAGE_FIELDS
+from streamnb.fields import FIRST_SENT, MESSAGE_FIELDS, first_sent
 from streamnb.model.bayes import CERTAIN
 from streamnb.store.commands import flatten
 from streamnb.store.cues import Deeds, Entries, Form
@@ -46,7 +46,7 @@ def deeds_for(
                 deeds.replies.add(form, name, conversation)
             else:
                 deeds.replies.add((*form, "meta", None), name, conversation, meta)
-        if rule is None or rule.alert or rule.name == FALLBACK:
+        if rule is None or ((rule.alert or rule.name == FALLBACK) and not event.only_replies):
             listed = event.behind
             if event.to_name or not listed:
                 ids = [addresses[behind][0] or behind for behind in event.to_name if behind in addresses]
@@ -86,7 +86,7 @@ def _add_jobs(deeds: Deeds, event: Event, rule: BotRule, message: Fields, model:
     fields = {name: message[name] for name in MESSAGE_FIELDS if name in message}
     fields |= {"label": event.label, "confidence": f"{event.confidence / CERTAIN:.4f}", "rule": rule.name}
     fields |= dict(zip(["mood"], _mood(event), strict=False)) | _flags(event.is_late, event.is_edit)
-    fields |= {"idempotency_key": key, "via": " ".join(via)}
+    fields |= {"idempotency_key": key, "via": " ".join(via), FIRST_SENT: first_sent(event.entry, message)}
 
     def job(**target: str) -> Job:
         return Job(key, event.entry, message["id"], fields, {**target, "queued": str(now)})

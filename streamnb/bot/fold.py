@@ -26,6 +26,8 @@ class Event(Struct, gc=False):
     """NaN if there is none."""
     is_late: bool
     replies: bool
+    only_replies: bool
+    """Whether the rule's other actions are resting."""
     is_silent: bool
     """Whether the message is one that no bot should reply to, however soon."""
     is_edit: bool
@@ -40,7 +42,7 @@ class Event(Struct, gc=False):
 
 class Fold:
     def __init__(self, recipe: Recipe, records: Sequence[Cues], edits: Mapping[str, bool]) -> None:
-        """`edits` says of each edit whether it only repeats its original."""
+        """`edits` says of each edit whether it only repeats an earlier version."""
         self._recipe, self._records = recipe, records
         names = [rule.name for rule in recipe.bot_rules]
         self._cues = np.frombuffer(b"".join(_for_rules(record, names) for record in records), CUE)
@@ -81,7 +83,7 @@ class Fold:
             self._cues["confidence"][places].tolist(),
             map(rules.__getitem__, events["rule"].tolist()),
             np.where(self._recipe.mood, events["mood"], math.nan).tolist(),
-            *(events[name].tolist() for name in ("late", "replies", "silent")),
+            *(events[name].tolist() for name in ("late", "replies", "only_replies", "silent")),
             (messages["version"] == decisions.EDIT).tolist(),
             written[: decisions.write_behind(events, written)].tobytes().decode().split("\n"),
         )
@@ -89,6 +91,7 @@ class Fold:
         for place in np.flatnonzero(events["has_ids_behind"]).tolist():
             spelled[place].to_name = json.decode(spelled[place].behind)
         is_sent_on = np.array([bool(rule and rule.sends_on) for rule in rules])[events["rule"]]
+        is_sent_on &= ~events["only_replies"]
         for event, label in zip(
             compress(spelled, is_sent_on.tolist()), self._labels(places[is_sent_on]), strict=True
         ):

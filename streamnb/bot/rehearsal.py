@@ -1,5 +1,6 @@
 """Shows what rules would do with some messages, and stores nothing."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -20,11 +21,12 @@ def rehearse(
     columns = {name: [message.get(name) for message in messages.values()] for name in MESSAGE_FIELDS}
     texts = [text or "" for text in columns["text"]]
     scores = counts.score(texts, columns["values"], columns["author"])
-    firsts: dict[str, int] = {}
-    edits = {}
-    for place, (entry, message) in enumerate(messages.items()):
-        if (first := firsts.setdefault(message.get("id", entry), place)) != place:
-            edits[entry] = all(columns[name][first] == columns[name][place] for name in ("text", "values"))
+    versions, edits = defaultdict[str, list[object]](list), {}
+    for entry, message in messages.items():
+        earlier, content = versions[message.get("id", entry)], (message.get("text"), message.get("values"))
+        if earlier:
+            edits[entry] = content in (earlier[0], earlier[-1])
+        earlier.append(content)
     cues = Cueing(recipe).cues(entries, scores.labels(), columns | {"text": list(texts)}, scores)
     fold = Fold(recipe, [cues] if cues else [], edits)
     actions = {entry: list[dict[str, str]]() for entry in entries}

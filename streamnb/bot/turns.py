@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 from streamnb.bot.addresses import Addresses
 from streamnb.bot.deeds import deeds_for
 from streamnb.bot.fold import Fold
-from streamnb.fields import MESSAGE_FIELDS
+from streamnb.fields import FIRST_SENT, MESSAGE_FIELDS
 from streamnb.store import cues
 from streamnb.store.commands import Plan
 from streamnb.store.connection import Connection
@@ -18,6 +18,8 @@ from streamnb.store.talks import Talks, read_talks
 T = TypeVar("T")
 Pausing = Generator[None, None, T]
 """Work that pauses wherever it would wait for Redis."""
+
+_SENT_ON = (*MESSAGE_FIELDS, FIRST_SENT, "via")
 
 
 class _Held(NamedTuple):
@@ -74,13 +76,13 @@ class Turns:
         talks = Talks(fold.talk_keys, stored, recipe)
         events = fold.run(talks, turn.now)
         entries = {event.entry for event in events if event.is_sent_on}
-        sent_on = yield from self._perform(cues.fetch_messages(self._keys, entries, (*MESSAGE_FIELDS, "via")))
+        sent_on = yield from self._perform(cues.fetch_messages(self._keys, entries, _SENT_ON))
         addresses = yield from self._perform(self.addresses.of(events))
 
         storing = held and self._connection.start(held.commit.command(self._keys, is_last=False))
         deeds = deeds_for(events, addresses, sent_on, self._replica.model, version, turn.now)
         heads = held.commit.after if held else turn.head, new_token()
-        commit = cues.Commit(*heads, turn.position, talks.by_key(), deeds.encode(turn.now))
+        commit = cues.Commit(*heads, turn.position, talks.by_key(), deeds.encode(turn.now), turn.now)
         if held and storing and not (yield from self._finish(held, storing)):
             return None
         return _Held(commit, deeds)

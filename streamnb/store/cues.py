@@ -1,21 +1,23 @@
 """The bot's side of the store: the cues that workers leave as they answer, and the commit that takes them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.store.commands import Command, Plan, flatten, now_ms, script, to_dict
+from streamnb.store.commands import Command, Plan, entry_order, flatten, now_ms, script, to_dict
 from streamnb.store.damage import Decoder, damaged
 from streamnb.store.keys import GROUP, Keys
 from streamnb.store.outbox import COPIES, WEBHOOKS, Job, scheduled
+from streamnb.store.served import sortable
 
 CUE = np.dtype(
     [
         ("talk", "<u8"),  # The key of its conversation.
         ("rules", "<u8"),  # A bit for each rule whose conditions it meets, the mood aside.
+        ("first_sent", "<u8"),  # For a copy or a replay, the time of the original. Otherwise 0.
         ("confidence", "<u2"),
         ("role", "u1"),
         ("sign", "i1"),  # Which way its label moves a mood.
@@ -24,6 +26,8 @@ CUE = np.dtype(
 )
 _POSITION = 40
 _FETCHED_AT_ONCE = 1_000
+_FRESH_MS = 10_000
+"""A turn that an outage or a pause has held up for longer could reply to old messages."""
 
 
 class Cues(NamedTuple):
@@ -50,7 +54,7 @@ class Turn(NamedTuple):
     position: str
     records: list[Cues]
     edits: dict[str, bool]
-    """Whether each edit says just what its original did."""
+    """Whether each edit only repeats an earlier version."""
 
 
 Form = tuple[str | None, ...]
@@ -91,13 +95,15 @@ class Commit(NamedTuple):
     position: str
     talks: dict[bytes, bytes]
     deeds: bytes
+    now: int
+    """The time by which it judged what is late."""
 
     def command(self, keys: Keys, *, is_last: bool) -> Command:
-        """It replies 1, or 0 if the head has moved. The last of a worker's commits gives up the lease."""
+        """It replies 1, or 0 if it has lost. The last of a worker's commits gives up the lease."""
         touched = [keys.model, keys.bot_lease, keys.talks, keys.cues, keys.edits]
         touched += [keys.replies, keys.alerts, *map(keys.outbox, (COPIES, WEBHOOKS))]
-        heads = self.before, self.after
-        return script("act", touched, *heads, self.position, int(is_last), self.deeds, *flatten(self.talks))
+        place, times = (self.before, self.after, self.position), (self.now + _FRESH_MS, now_ms())
+        return script("act", touched, *place, int(is_last), *times, self.deeds, *flatten(self.talks))
 
 
 _A_CUE = "a cue of the bot's"
@@ -121,6 +127,21 @@ def first_cue(keys: Keys) -> Plan[str]:
     """Return the first entry that the bot has yet to take of those answered, or ""."""
     [records] = yield [("ZRANGE", keys.cues, 0, 0)]
     return next((record.read(record.entries)[0] for record in map(_read, records)), "")
+
+
+def erase_cues(keys: Keys, entries: Collection[str]) -> Plan[None]:
+    """Blank the cues of these messages, so that they move no mood and rest no rule."""
+    remaining = set(entries)
+    while remaining:
+        first = min(remaining, key=entry_order)
+        [records] = yield [("ZRANGEBYLEX", keys.cues, f"[{sortable(first)}", "+", "LIMIT", 0, 1)]
+        if not records:
+            return
+        record = _read(records[0])
+        listed, kept = record.read(record.entries), record.cues.copy()
+        kept[list(map(remaining.__contains__, listed))] = 0
+        yield [script("replace_member", [keys.cues], records[0], records[0][: -kept.nbytes] + kept.tobytes())]
+        remaining -= {first, *listed}
 
 
 def fetch_messages(

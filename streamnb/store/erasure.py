@@ -11,6 +11,7 @@ from streamnb.fields import FEEDBACK_PREFIX
 from streamnb.model.likeness import bands
 from streamnb.store.commands import Command, entry_order, script, to_dict
 from streamnb.store.connection import Connection
+from streamnb.store.cues import erase_cues
 from streamnb.store.damage import decoded
 from streamnb.store.examples import scan_examples
 from streamnb.store.forgotten import note_forgotten
@@ -93,7 +94,8 @@ class Erasure:
             [answered] = self._connection.run(script("erase", touched, group, new_token(), erased))
             self.erased.update({name: len(some), "unanswered": answered})
             if name == "messages":
-                erase_served(self._connection, keys, (one.entry for one in some))
+                self._connection.perform(erase_cues(keys, entries := [one.entry for one in some]))
+                erase_served(self._connection, keys, entries)
                 for one in some:
                     text, values = (
                         one.fields.get(part, b"").decode(errors="replace") for part in (b"text", b"values")
@@ -120,9 +122,10 @@ class Erasure:
 
     def erase_talks(self, conversations: Iterable[str]) -> None:
         """Also make the bot start again, if it has read any of the messages and not yet acted."""
-        for talks in (self._keys.talks, self._keys.older_talks):
-            self._delete(("HDEL", talks), map(talk_key, conversations))
-        self._connection.run(("HSET", self._keys.model, "bot_head", new_token()))
+        keys = self._keys
+        for some in in_steps(map(talk_key, [*conversations] or [None])):
+            deletions = (("HDEL", talks, *some) for talks in (keys.talks, keys.older_talks))
+            self._connection.run(*deletions, ("HSET", keys.model, "bot_head", new_token()))
 
     def finish(self, ids: Collection[str]) -> None:
         keys = self._keys

@@ -108,6 +108,7 @@ class Inbox:
         """Acknowledge and publish as one step. Entries that another worker has answered are skipped."""
         keys = self._keys
         touched = [keys.model, keys.messages, keys.results, keys.errors, keys.served, keys.ids]
+        touched += keys.cues, keys.edits, keys.older_ids
         rest = (
             answers.confidences,
             answers.own_ids,
@@ -116,7 +117,6 @@ class Inbox:
         )
         columns = list(map(encode, (answers.entries, answers.labels, rest)))
         if cues:
-            touched += keys.cues, keys.edits, keys.older_ids
             columns += encode(cues.rules), cues.cues.tobytes()
         command = script("answer", touched, GROUP, batch.claims, answers.version, *columns)
         (self.read if reads_on else self._send)(command)

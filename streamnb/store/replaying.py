@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from streamnb.errors import InvalidInputError
-from streamnb.fields import FEEDBACK_PREFIX, MESSAGE_FIELDS, check_messages
+from streamnb.fields import FEEDBACK_PREFIX, FIRST_SENT, MESSAGE_FIELDS, check_messages, first_sent
 from streamnb.schemas import Feedback
 from streamnb.store.commands import RawEntry, entry_order
 from streamnb.store.connection import Connection
@@ -112,6 +112,8 @@ class _Replay:
                     yield Replayed(one.failure, reason)
                 else:
                     fields = one.failure.input | {"id": one.id, REPLAY_OF: one.origin}
+                    if self._source == "messages":
+                        fields[FIRST_SENT] = first_sent(one.origin, fields)
                     ready.append((one, Resend(one.id, one.origin, one.failure.position, row, fields)))
             if not (inputs := [one for one, _ in ready]):
                 return

@@ -19,6 +19,7 @@ TALK = np.dtype(
         ("sequence", "<u8"),
         ("mood", "<f8"),
         ("handed_over_until", "<f8"),
+        ("complained_at", "<f8"),
         ("escalated", "?"),
         ("has_agent", "?"),
         ("has_ids", "?"),  # Whether any of its messages has had an id of its own.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
 from streamnb.errors import InvalidInputError
-from streamnb.fields import MESSAGE_FIELDS, Column, check_messages, decode
+from streamnb.fields import FIRST_SENT, MESSAGE_FIELDS, Column, check_messages, decode
 from streamnb.model.counts import Counts
 from streamnb.model.scores import Scores
 from streamnb.store.columns import to_columns
@@ -12,7 +12,7 @@ from streamnb.store.commands import RawEntry
 from streamnb.store.inbox import Answers, Batch
 from streamnb.store.rejections import poison, rejection
 
-_KNOWN = {name.encode(): name for name in MESSAGE_FIELDS}
+_KNOWN = {name.encode(): name for name in (*MESSAGE_FIELDS, FIRST_SENT)}
 _ECHOED = ("conversation", "role", "meta")
 
 

@@ -7,7 +7,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from streamnb.config import Settings, recipe_for
 from streamnb.errors import DeletedModelError, StoreError, UnknownModelError
@@ -17,7 +17,7 @@ from streamnb.store.keys import Keys
 from streamnb.store.models import ensure_model
 from streamnb.store.replica import Replica
 from streamnb.store.review import ReviewQueues
-from streamnb.store.status import Status
+from streamnb.store.status import Status, read_status
 from streamnb.worker.acting import Actor
 from streamnb.worker.answers import answer
 from streamnb.worker.chores import Chores
@@ -79,6 +79,10 @@ class Worker:
             self._actor.finish(thoroughly=drain and not stop.is_set())
             self._connection.close()
         self.journal.stopped()
+
+    def is_drained(self) -> bool:
+        with closing(self._connection):
+            return self._connection.perform(read_status(self._keys)).is_drained
 
     @contextmanager
     def connect(self) -> Iterator[Inbox]:

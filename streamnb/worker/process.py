@@ -35,7 +35,7 @@ def run_process(
     if len(workers) == 1:
         workers[0].run(stop, drain=drain)
     else:
-        _run_together(workers, stop, drain)
+        run_together(workers, stop, drain)
     totals = Counter[str]()
     for worker in workers:
         totals.update(worker.journal.totals()._asdict())
@@ -64,7 +64,7 @@ def prepare_process() -> threading.Event:
     return stop
 
 
-def _run_together(workers: Sequence["Worker"], stop: threading.Event, drain: bool) -> None:
+def run_together(workers: Sequence["Worker"], stop: threading.Event, drain: bool) -> None:
     def serve(worker: "Worker") -> StreamnbError | None:
         while not stop.is_set():
             try:
@@ -78,9 +78,13 @@ def _run_together(workers: Sequence["Worker"], stop: threading.Event, drain: boo
                 stop.wait(_NEXT_LOOK)
         return None
 
-    with ThreadPoolExecutor(len(workers), "streamnb-worker") as threads:
-        running = [threads.submit(serve, worker) for worker in workers]
-        wait(running, return_when=FIRST_EXCEPTION)
-        stop.set()
-    for error in filter(None, [one.result() for one in running]):
-        raise error
+    # A copy can reach a model that has drained already. It passes through each model once at most.
+    for _ in workers:
+        with ThreadPoolExecutor(len(workers), "streamnb-worker") as threads:
+            running = [threads.submit(serve, worker) for worker in workers]
+            if wait(running, return_when=FIRST_EXCEPTION).not_done:
+                stop.set()
+        for error in filter(None, [one.result() for one in running]):
+            raise error
+        if stop.is_set() or all(worker.is_drained() for worker in workers):
+            break

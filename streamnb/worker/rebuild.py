@@ -12,6 +12,7 @@ from streamnb.errors import StoreError
 from streamnb.model import calibration, selection, tuning
 from streamnb.model.error_weighting import weigh_by_error
 from streamnb.model.lessons import PLAIN_FACTOR
+from streamnb.store.agents import note_agents
 from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
 from streamnb.store.ledger import HeadMovedError, Ledger
@@ -38,6 +39,8 @@ def change_recipe(
         snapshot = connection.perform(read_snapshot(model))
         recipe = fit_to_model(model, snapshot.recipe.changed(changes))
         check_labels(recipe, snapshot.labels)
+        if recipe.has_bot and not snapshot.recipe.has_bot:
+            note_agents(connection, Keys(model), recipe.conversation_idle)
         with suppress(HeadMovedError):
             if not recipe.scores_like(snapshot.recipe):
                 study = Study(connection, model)

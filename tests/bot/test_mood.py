@@ -157,3 +157,38 @@ def test_a_turn_builds_on_one_that_is_held_and_is_dropped_if_that_loses(rig, sta
         list(turns.take(holds=False))
     assert rig.column("alerts", "kind") == ["escalation", "recovered"]
     assert (len(stored), rig.redis.exists(rig.key("bot:cues"), rig.key("bot:lease"))) == (3 - is_overtaken, 0)
+
+
+@pytest.mark.parametrize(("hours", "escalations"), [(5, 1), (7, 2)])
+def test_an_episode_that_has_faded_hides_no_new_one(rig, start, hours, escalations):
+    start(rig)
+    now = int(time.time() * 1000)
+    for ago, moods in ((hours, "---"), (1, "...."), (0, "---")):
+        for number, mood in enumerate(moods):
+            fields = {"text": TEXTS[mood], "conversation": "c"}
+            rig.redis.xadd(rig.key("messages"), fields, f"{now - ago * 3_600_000}-{number}")
+    rig.drain()
+    assert rig.column("alerts", "kind") == ["escalation"] * escalations
+
+
+def test_erased_messages_that_the_bot_had_yet_to_take_leave_no_record(rig, start):
+    start(rig)
+    say(rig, ".", conversation="other")
+    rig.hold(1)
+    for _ in range(3):
+        say(rig, "-")
+        say(rig, "-", conversation="other")
+    with rig.serving(reclaim_after=600, batch_size=4):
+        wait_for(lambda: rig.length("results") == 6)
+    forget(Connection(rig.url), MODEL, Subject(conversations={"c"}))
+    rig.drain(reclaim_after=0.001)
+    assert (rig.client.conversation("c"), rig.column("alerts", "conversation")) == (None, ["other"])
+
+
+def test_the_bot_goes_on_in_a_full_redis_so_that_it_can_be_trimmed(real_rig, start):
+    start(real_rig, retention_entries=100)
+    for _ in range(1_000):
+        real_rig.send(TEXTS["-"] + " " * 2_000, conversation="c")
+    with real_rig.spare_memory(-1_000_000), real_rig.serving(reclaim_after=0.1):
+        wait_for(lambda: real_rig.length("messages") < 200, seconds=30)
+    assert "escalation" in real_rig.column("alerts", "kind")

@@ -1,12 +1,19 @@
+import threading
 import time
 
 import pytest
 
 from streamnb import Client
-from streamnb.config import read_bot_rules, recipe_for
+from streamnb.bot.turns import Turns
+from streamnb.config import Settings, read_bot_rules, recipe_for
 from streamnb.errors import ConfigError
 from streamnb.store.commands import entry_order
 from streamnb.store.connection import Connection
+from streamnb.store.failed_inputs import Choice
+from streamnb.store.keys import GROUP
+from streamnb.store.replaying import replay
+from streamnb.worker.loop import Worker
+from streamnb.worker.process import run_together
 from streamnb.worker.rebuild import change_recipe
 from tests.rig import MODEL, wait_for
 
@@ -267,3 +274,87 @@ def test_a_turn_under_way_uses_rules_that_were_set_since_it_began(rig, start):
             other.confirm()
         worker._actor.act()
     assert rig.column("replies", "rule") == ["refund"]
+
+
+ANSWER_ALL = '[[rule]]\nname = "r"\nreply = "Hi"\nalert = "Look"\ncooldown = 0'
+
+
+def test_an_edit_that_is_sent_again_sets_off_nothing(rig, start):
+    start(rig, ANSWER_ALL)
+    for text in ("a", "b", "b", "b", "a", "c"):
+        rig.send(text, id="m")
+    rig.drain(batch_size=2)
+    assert rig.column("alerts", "edit") == [None, "1", "1"]
+
+
+def test_no_reply_to_an_edit_whose_original_fits_no_rule_and_is_answered_later(rig, start):
+    start(rig, '[[rule]]\nname = "r"\nkeywords = "refund"\nreply = "Soon"\nalert = "Look"')
+    rig.send("hello", id="m")
+    rig.hold(1)
+    rig.send("refund", id="m")
+    with rig.serving(reclaim_after=600):
+        wait_for(lambda: rig.length("results"))
+    rig.drain(reclaim_after=0.001)
+    assert (rig.read("replies"), rig.column("alerts", "edit")) == ([], ["1"])
+
+
+def test_a_reply_that_was_not_said_does_not_rest(rig, start):
+    greeting = '[[rule]]\nname = "hello"\nkeywords = "hello"\nreply = "Hi"\n'
+    refund = '[[rule]]\nname = "refund"\nkeywords = "refund"\nreply = "Soon"\nalert = "Look"\n'
+    start(rig, f'{greeting}{refund}copy_to_stream = "urgent"')
+    for name, text in (("a", "hello, my refund"), ("b", "my refund?"), ("c", "refund!")):
+        rig.send(text, id=name, conversation="c")
+    assert replies(rig) == [("a", "hello"), ("b", "refund")]
+    assert (rig.column("alerts", "id"), rig.redis.xlen("urgent")) == (["a"], 1)
+
+
+def test_no_reply_where_an_agent_joined_before_there_were_rules(rig):
+    rig.init()
+    rig.send("How can I help?", conversation="joined", role="agent")
+    rig.send("agent", conversation="alone")
+    rig.drain()
+    change_recipe(Connection(rig.url), MODEL, {"bot_rules": read_bot_rules(ANSWER_ALL)})
+    for name in ("joined", "alone"):
+        rig.send("hello", id=name, conversation=name)
+    assert replies(rig) == [("alone", "r")]
+
+
+@pytest.mark.parametrize(("most_age", "replied"), [(300, 1), (100, 0)])
+def test_a_copy_is_as_old_as_its_original_and_is_answered_in_the_same_drain(rig, start, most_age, replied):
+    with Client(rig.url, "intent") as intent:
+        changes = {"bot_rules": read_bot_rules(ANSWER_ALL), "reply_max_age": most_age}
+        intent.init(recipe_for("intent").changed(changes))
+    start(rig, '[[rule]]\nname = "on"\ncopy_to_model = "intent"')
+    rig.redis.xadd(rig.key("messages"), {"text": "hi"}, f"{int(time.time() - 200) * 1000}-0")
+    models = [Settings.load(redis_url=rig.url, model=name) for name in ("intent", MODEL)]
+
+    run_together([Worker(model) for model in models], threading.Event(), drain=True)
+
+    assert [rig.redis.xlen(f"streamnb:{{intent}}:{name}") for name in ("alerts", "replies")] == [1, replied]
+
+
+def test_a_replayed_message_is_as_old_as_it_was(rig, start):
+    start(rig, ANSWER_ALL)
+    entry = f"{int(time.time() - 3_600) * 1000}-0"
+    rig.redis.xadd(rig.key("messages"), {"text": "hi"}, entry)
+    rig.hold(1)
+    rig.redis.xclaim(rig.key("messages"), GROUP, "dead", 0, [entry], retrycount=9)
+    rig.drain(reclaim_after=0.001)
+    [replayed] = replay(Connection(rig.url), MODEL, Choice(codes=["poison"]))
+    assert (replayed.skipped, replies(rig), rig.column("alerts", "late")) == ("", [], ["1"])
+
+
+def test_a_turn_that_was_held_up_is_taken_afresh(rig, start, monkeypatch):
+    start(rig, ANSWER_ALL, reply_max_age=1)
+    worker = rig.worker()
+    with worker.connect() as inbox, monkeypatch.context() as patch:
+        patch.setattr("streamnb.store.cues._FRESH_MS", 500)
+        turns = Turns(Connection(rig.url), worker.learner.replica, print)
+        rig.send("hi")
+        inbox.read()
+        worker.answer(inbox, inbox.receive())
+        inbox.confirm()
+        list(turns.take(holds=True))
+        time.sleep(1.1)
+        list(turns.take(holds=False))
+    assert (replies(rig), rig.column("alerts", "late")) == ([], ["1"])

@@ -4,19 +4,22 @@
 -- ARGV[1..2]  the bot's head as it was read, and a new one
 -- ARGV[3]     the position of the last record that was taken
 -- ARGV[4]     1 to give up the lease
--- ARGV[5]     JSON: [replies and alerts as Entries of cues.py, [time, job, ...], [time, job, ...]]
--- ARGV[6..]   the key and the record of each conversation
+-- ARGV[5..6]  the time after which it is out of date, and the caller's time
+-- ARGV[7]     JSON: [replies and alerts as Entries of cues.py, [time, job, ...], [time, job, ...]]
+-- ARGV[8..]   the key and the record of each conversation
 --
--- Returns 1, or 0 if the head has moved. Fails with WRONGTYPE or NOPERM before any write.
+-- Returns 1, or 0 if the head has moved or it is out of date. Fails with WRONGTYPE or NOPERM before any write.
 --@include checks.lua
+--@include clock.lua
 local model, lease, talks, cues, edits = unpack(KEYS)
 local call = redis.call
 if call("EXISTS", model) == 0 or (call("HGET", model, "bot_head") or "") ~= ARGV[1] then return 0 end
+if now_or(ARGV[6]) > tonumber(ARGV[5]) then return 0 end
 expect("hash", 3, 3)
 expect("zset", 4, 5)
 expect("stream", 6, 7)
 expect("zset", 8, 9)
-local writes = cjson.decode(ARGV[5])
+local writes = cjson.decode(ARGV[7])
 
 local function publish(stream, forms, fillings)
   local blanks_of, at = {}, 1
@@ -34,11 +37,11 @@ local function publish(stream, forms, fillings)
   end
 end
 
+-- First, so that a full Redis lets the script run on. "~" sorts after the JSON that follows a record's position.
+for _, taken in ipairs({ cues, edits }) do call("ZREMRANGEBYLEX", taken, "-", "(" .. ARGV[3] .. "~") end
 call("HSET", model, "bot_head", ARGV[2])
 if ARGV[4] == "1" then call("DEL", lease) end
--- "~" sorts after the JSON that follows a record's position.
-for _, taken in ipairs({ cues, edits }) do call("ZREMRANGEBYLEX", taken, "-", "(" .. ARGV[3] .. "~") end
-in_slices("HSET", talks, ARGV, 6)
+in_slices("HSET", talks, ARGV, 8)
 for i = 1, 2 do publish(KEYS[5 + i], unpack(writes[i])) end
 for i = 3, 4 do in_slices("ZADD", KEYS[5 + i], writes[i]) end
 return 1

@@ -1,7 +1,6 @@
 -- Acknowledge a batch of messages and publish their answers, as one step.
 --
--- KEYS[1..6]  model, messages, results, errors, served, ids
--- KEYS[7..9]  if there are cues for the bot: cues, edits, older ids
+-- KEYS[1..9]  model, messages, results, errors, served, ids, cues, edits, older ids
 -- ARGV[1]     consumer group
 -- ARGV[2]     the claims token from before the batch was read, or ""
 -- ARGV[3]     model version
@@ -22,7 +21,11 @@ local call, null = redis.call, cjson.null
 expect("stream", 2, 4)
 expect("zset", 5, 5)
 expect("hash", 6, 6)
-if cues then
+local has_cues = ARGV[8] ~= nil
+-- A batch with no cues may still hold the original of an edit that has one.
+local has_bot = has_cues or (#own_ids > 0 and call("EXISTS", cues) == 1)
+local has_older_ids = has_bot and call("EXISTS", older_ids) == 1
+if has_bot then
   expect("zset", 7, 8)
   expect("hash", 9, 9)
 end
@@ -36,7 +39,7 @@ if undisputed and #entries > 0 then call("XACK", messages, group, unpack(entries
 local function record(first, last, listed, result)
   local start = sortable(entries[last]) .. "[" .. listed .. ","
   call("ZADD", served, 0, start .. '"' .. result .. '"]')
-  if cues then
+  if has_cues then
     local size = #ARGV[8] / #entries
     call("ZADD", cues, 0, start .. ARGV[7] .. "]\n" .. string.sub(ARGV[8], (first - 1) * size + 1, last * size))
   end
@@ -48,16 +51,28 @@ local function content(entry)
   return (fields.values or "") .. " " .. (fields.text or "")
 end
 
--- Versions of a message can be answered in any order. All but the first are edits, and "=" marks a repeat.
-local function mark_edit(entry, others)
-  local first
-  for other in string.gmatch(others, "%S+") do
-    if not first or is_before(other, first) then first = other end
-  end
-  call("ZADD", edits, 0, sortable(is_before(first, entry) and entry or first) .. (content(entry) == content(first) and "=" or ""))
+-- All versions of a message but the first are edits. "=" marks one that repeats the first, or the one before it.
+local function mark_edit(entry, before, first)
+  local position, text = sortable(entry), content(entry)
+  call("ZREM", edits, position, position .. "=")
+  call("ZADD", edits, 0, position .. ((text == content(before) or text == content(first)) and "=" or ""))
 end
 
-local has_older_ids = cues and call("EXISTS", older_ids) == 1
+-- Versions can be answered in any order, so this entry may also come before one that is answered.
+local function mark_edits(entry, others)
+  local first, before, after = entry, nil, nil
+  for other in string.gmatch(others, "%S+") do
+    if is_before(entry, other) then
+      if not after or is_before(other, after) then after = other end
+    else
+      if not before or is_before(before, other) then before = other end
+      if is_before(other, first) then first = other end
+    end
+  end
+  if before then mark_edit(entry, before, first) end
+  if after then mark_edit(after, entry, first) end
+end
+
 local function index(id, entry)
   local others = ""
   if call("HSETNX", ids, id, entry) == 0 then
@@ -66,7 +81,7 @@ local function index(id, entry)
     call("HSET", ids, id, string.match(string.sub(" " .. others, -320), " (.*)") .. " " .. entry)
   end
   if has_older_ids then others = others .. " " .. (call("HGET", older_ids, id) or "") end
-  if cues and #others > 1 then mark_edit(entry, others) end
+  if has_bot and #others > 1 then mark_edits(entry, others) end
 end
 
 local extra = {}

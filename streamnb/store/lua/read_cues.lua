@@ -15,6 +15,7 @@ local oldest = redis.call("XPENDING", messages, ARGV[1])[2]
 local limit, records, bytes = oldest and "(" .. sortable(oldest) or "+", {}, 0
 local start = ARGV[4] == "" and "-" or "(" .. ARGV[4] .. "~"
 if redis.call("ZLEXCOUNT", cues, start, limit) == 0 or (redis.call("GET", lease) or ARGV[3]) ~= ARGV[3] then return {} end
+redis.call("DEL", lease) -- A full Redis lets a script run on if its first write takes no memory.
 redis.call("SET", lease, ARGV[3], "PX", 1000)
 while bytes < MOST_BYTES and #records < MOST_RECORDS do
   local some = redis.call("ZRANGEBYLEX", cues, start, limit, "LIMIT", #records, 8)
