@@ -5,7 +5,8 @@ from typing import Any, Self
 
 from streamnb.client.batching import Batcher
 from streamnb.client.direct import DirectClassifier
-from streamnb.client.operations import TIMEOUT, Operations, Published, Sendable
+from streamnb.client.operations import SOURCE_OF, TIMEOUT, Operations, Published, Sendable, accepted, wait_for
+from streamnb.client.waiting import Waiters
 from streamnb.config import Recipe, Settings
 from streamnb.model.inputs import Input
 from streamnb.schemas import (
@@ -22,6 +23,7 @@ from streamnb.schemas import (
     Ticket,
 )
 from streamnb.store.connection import AsyncConnection, Connection
+from streamnb.store.keys import Keys
 
 
 class AsyncClient:
@@ -33,6 +35,9 @@ class AsyncClient:
         self._connection = AsyncConnection(settings.url)
         self._perform = self._connection.perform
         self._plans = Operations(settings.model, self._connection.address.block_ms)
+        self._waiters = {
+            kind: Waiters(self._connection, Keys(self.model), source) for kind, source in SOURCE_OF.items()
+        }
         # Loading a model is long work for the processor, so it runs on a thread.
         self._thread_connection = Connection(settings.url)
         self._batcher = Batcher(
@@ -48,11 +53,14 @@ class AsyncClient:
     async def send_many(self, messages: Iterable[Sendable]) -> list[Ticket]:
         return await self._perform(self._plans.send(messages))
 
-    async def result(self, ticket: Ticket, timeout: float = TIMEOUT) -> Result:
-        return await self._perform(self._plans.answer(Result, ticket, timeout))
+    async def result(self, ticket: Ticket, timeout: float | None = TIMEOUT) -> Result:
+        return accepted(await self.results([ticket], timeout))
 
-    async def results(self, tickets: Iterable[Ticket], timeout: float = TIMEOUT) -> list[Result | Rejection]:
-        return await self._perform(self._plans.answers(Result, tickets, timeout))
+    async def results(
+        self, tickets: Iterable[Ticket], timeout: float | None = TIMEOUT
+    ) -> list[Result | Rejection]:
+        found = await self._waiters[Result].answers(*wait_for(tickets, timeout))
+        return self._plans.read_answers(Result, found)
 
     async def feedback(self, id: str | None = None, label: str | None = None, **fields: Any) -> Ticket:
         return (await self.feedback_many([Feedback.parse({"id": id, "label": label, **fields})]))[0]
@@ -63,13 +71,14 @@ class AsyncClient:
     async def retract(self, id: str) -> Ticket:
         return await self.feedback(id, retract=True)
 
-    async def receipt(self, ticket: Ticket, timeout: float = TIMEOUT) -> Receipt:
-        return await self._perform(self._plans.answer(Receipt, ticket, timeout))
+    async def receipt(self, ticket: Ticket, timeout: float | None = TIMEOUT) -> Receipt:
+        return accepted(await self.receipts([ticket], timeout))
 
     async def receipts(
-        self, tickets: Iterable[Ticket], timeout: float = TIMEOUT
+        self, tickets: Iterable[Ticket], timeout: float | None = TIMEOUT
     ) -> list[Receipt | Rejection]:
-        return await self._perform(self._plans.answers(Receipt, tickets, timeout))
+        found = await self._waiters[Receipt].answers(*wait_for(tickets, timeout))
+        return self._plans.read_answers(Receipt, found)
 
     async def classify(self, text: Input, *, explain: bool = False) -> Prediction:
         return (await self.classify_many([text], explain=explain))[0]
@@ -96,6 +105,8 @@ class AsyncClient:
                 yield item
 
     async def close(self) -> None:
+        for waiters in self._waiters.values():
+            await waiters.close()
         self._thread_connection.close()
         await self._connection.close()
 

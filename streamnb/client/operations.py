@@ -1,12 +1,14 @@
 """What the clients do, written once as plans that either of them can perform."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
-from streamnb.config import Recipe, recipe_for
+from streamnb.config import Recipe, check_recipe, recipe_for
 from streamnb.errors import InvalidInputError
 from streamnb.fields import Fields, several
 from streamnb.schemas import (
+    SAMPLES,
     Alert,
     Conversation,
     Feedback,
@@ -43,6 +45,7 @@ STREAM_OF = {
     Health: "health",
     Reply: "replies",
 }
+SOURCE_OF = {Result: "messages", Receipt: "feedback"}
 
 
 class Operations:
@@ -53,6 +56,7 @@ class Operations:
         self._model_exists = False
 
     def init(self, recipe: Recipe | None) -> Plan[bool]:
+        check_recipe(recipe)
         outcome = yield from ensure_model(self.model, recipe or recipe_for(self.model), replace=bool(recipe))
         return outcome != "kept"
 
@@ -68,27 +72,23 @@ class Operations:
         return self._append("feedback", _checked(Feedback, feedback))
 
     def answers(
-        self, kind: type[Answer], tickets: Iterable[Ticket], timeout: float
+        self, kind: type[Answer], tickets: Iterable[Ticket], timeout: float | None
     ) -> Plan[list[Answer | Rejection]]:
-        source = "messages" if kind is Result else "feedback"
-        tickets = list(tickets)
-        entries = [ticket.entry for ticket in tickets]
-        after = min({ticket.after for ticket in tickets}, key=entry_order, default="0-0")
-        answers = yield from streams.await_answers(
-            self._keys, source, entries, after, timeout, self._block_ms
-        )
+        wait = wait_for(tickets, timeout)
+        found = yield from streams.await_answers(self._keys, SOURCE_OF[kind], *wait, self._block_ms)
+        return self.read_answers(kind, found)
+
+    def read_answers(self, kind: type[Answer], found: Iterable[streams.Entry]) -> list[Answer | Rejection]:
         return [
             Rejection.from_fields(fields) if stream == self._keys.errors else kind.from_fields(fields)
-            for stream, _, fields in answers
+            for stream, _, fields in found
         ]
 
-    def answer(self, kind: type[Answer], ticket: Ticket, timeout: float) -> Plan[Answer]:
-        [answer] = yield from self.answers(kind, [ticket], timeout)
-        if isinstance(answer, Rejection):
-            raise InvalidInputError(answer.code, answer.detail)
-        return answer
-
     def metrics(self, sample: Sample | None) -> Plan[Metrics | None]:
+        if sample not in (None, *SAMPLES):
+            raise InvalidInputError(
+                "bad_field", f"There is no sample {sample!r}. Choose {' or '.join(SAMPLES)}."
+            )
         yield from self.require_model()
         latest = map(Metrics.from_fields, (yield from streams.latest_metrics(self._keys)))
         by_sample = {metrics.sample: metrics for metrics in latest}
@@ -103,10 +103,19 @@ class Operations:
         from streamnb.store.talks import read_conversation  # NumPy is slow to import.
 
         yield from self.require_model()
-        talk = yield from read_conversation(self._keys, name)
+        talk = yield from read_conversation(self._keys, str(name))
         return Conversation.model_validate(talk) if talk else None
 
     def start_following(self, kind: type[Published], after: str | None) -> Plan[dict[str, str]]:
+        if kind not in STREAM_OF:
+            kinds = ", ".join(one.__name__ for one in STREAM_OF)
+            raise InvalidInputError(
+                "bad_field", f"{kind!r} cannot be followed. Pass one of the classes {kinds}."
+            )
+        if after is not None and not streams.is_position(after := str(after)):
+            raise InvalidInputError(
+                "bad_field", '`after` is no position. Pass one that `follow` gave, or "0".'
+            )
         yield from self.require_model()
         stream = self._keys.stream(STREAM_OF[kind])
         if after is None:
@@ -123,6 +132,25 @@ class Operations:
     def _append(self, source: str, columns: Fields) -> Plan[list[Ticket]]:
         yield from self.require_model()
         return (yield from streams.append(self._keys, source, columns)).tickets()
+
+
+def wait_for(given: Iterable[Ticket], timeout: float | None) -> tuple[list[str], str, float]:
+    """Return the tickets' entries, the position after which their answers come, and the seconds to wait."""
+    tickets = list(given)
+    if not all(isinstance(ticket, Ticket) for ticket in tickets):
+        raise InvalidInputError(
+            "bad_field", "That is not a `Ticket`. Pass what `send` or `feedback` returned."
+        )
+    after = min({ticket.after for ticket in tickets}, key=entry_order, default="0-0")
+    return [ticket.entry for ticket in tickets], after, math.inf if timeout is None else timeout
+
+
+def accepted(answers: Sequence[Answer | Rejection]) -> Answer:
+    """Return the one answer, or raise why a worker rejected the entry."""
+    [answer] = answers
+    if isinstance(answer, Rejection):
+        raise InvalidInputError(answer.code, answer.detail)
+    return answer
 
 
 def _checked(kind: type[Message | Feedback], given: Iterable[object]) -> Fields:

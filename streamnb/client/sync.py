@@ -5,7 +5,7 @@ from itertools import chain, count
 from typing import Any, Self
 
 from streamnb.client.direct import DirectClassifier
-from streamnb.client.operations import TIMEOUT, Operations, Published, Sendable
+from streamnb.client.operations import TIMEOUT, Operations, Published, Sendable, accepted
 from streamnb.config import Recipe, Settings
 from streamnb.model.inputs import Input
 from streamnb.schemas import (
@@ -51,11 +51,11 @@ class Client:
         """Queue messages, or none of them if one is refused."""
         return self._perform(self._plans.send(messages))
 
-    def result(self, ticket: Ticket, timeout: float = TIMEOUT) -> Result:
+    def result(self, ticket: Ticket, timeout: float | None = TIMEOUT) -> Result:
         """Wait for a message's result. Raise `InvalidInputError` if a worker rejected it."""
-        return self._perform(self._plans.answer(Result, ticket, timeout))
+        return accepted(self.results([ticket], timeout))
 
-    def results(self, tickets: Iterable[Ticket], timeout: float = TIMEOUT) -> list[Result | Rejection]:
+    def results(self, tickets: Iterable[Ticket], timeout: float | None = TIMEOUT) -> list[Result | Rejection]:
         """Wait for the answers to messages, and return them in the same order."""
         return self._perform(self._plans.answers(Result, tickets, timeout))
 
@@ -70,11 +70,13 @@ class Client:
         """Queue the retraction of an example."""
         return self.feedback(id, retract=True)
 
-    def receipt(self, ticket: Ticket, timeout: float = TIMEOUT) -> Receipt:
+    def receipt(self, ticket: Ticket, timeout: float | None = TIMEOUT) -> Receipt:
         """Wait until feedback is learned. Raise `InvalidInputError` if a worker rejected it."""
-        return self._perform(self._plans.answer(Receipt, ticket, timeout))
+        return accepted(self.receipts([ticket], timeout))
 
-    def receipts(self, tickets: Iterable[Ticket], timeout: float = TIMEOUT) -> list[Receipt | Rejection]:
+    def receipts(
+        self, tickets: Iterable[Ticket], timeout: float | None = TIMEOUT
+    ) -> list[Receipt | Rejection]:
         """Wait for the answers to feedback, and return them in the same order."""
         return self._perform(self._plans.answers(Receipt, tickets, timeout))
 

@@ -51,6 +51,13 @@ def recipe_for(model: str, preset: str | None = None) -> Recipe:
     return fit_to_model(model, Recipe().changed(PRESETS[preset]))
 
 
+def check_recipe(given: object) -> None:
+    if not (given is None or isinstance(given, Recipe)):
+        raise ConfigError(
+            'That is not a `Recipe`. For a preset, pass `streamnb.config.recipe_for(model, "NAME")`.'
+        )
+
+
 def scoring_of(preset: str) -> dict[str, object]:
     """Return the changes that make any recipe score as a preset does. Its labels, rules and limits stay."""
     return recipe_for("any", preset).model_dump(exclude=BESIDE_SCORES - PRESETS[preset].keys())

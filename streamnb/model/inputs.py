@@ -1,13 +1,13 @@
 """Takes what a Python caller wants classified, in any of its forms."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from streamnb.fields import check_texts
 from streamnb.schemas import Message
 
-Input = str | Mapping[str, float] | Message
-"""A text, named numbers, or a message that may have both and an author."""
+Input = str | Mapping[str, Any] | Message
+"""A text, named numbers, or a message (or its fields) that may have both and an author."""
 
 
 class Inputs(NamedTuple):
@@ -29,5 +29,5 @@ def to_columns(items: Sequence[Input]) -> Inputs:
 
 def _to_fields(item: Input) -> dict[str, str]:
     if isinstance(item, Mapping):
-        item = Message.parse({"values": item})
+        item = Message.parse(item if isinstance(item.get("text"), str) else {"values": item})
     return item.to_fields() if isinstance(item, Message) else {"text": item}

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from itertools import islice, repeat
 from typing import TypeVar
 
-from streamnb.config import Recipe
+from streamnb.config import Recipe, check_recipe
 from streamnb.errors import ConfigError, InvalidInputError
 from streamnb.fields import check_weight, several
 from streamnb.model.counts import Counts
@@ -42,6 +42,7 @@ class NaiveBayes:
     """
 
     def __init__(self, recipe: Recipe | None = None, **settings: object) -> None:
+        check_recipe(recipe)
         self._counts = Counts((recipe or Recipe()).changed(settings))
         if self.recipe.forgets:
             raise ConfigError("Only a stored model can forget. Leave out `max_examples` and `max_age`.")

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -26,6 +27,8 @@ T = TypeVar("T")
 _REFUSALS = (redis.ResponseError, redis.BusyLoadingError)
 _FAILURES = (redis.RedisError, OSError)
 _COMMANDS_AT_ONCE = 64
+_EXCHANGES_AT_ONCE = 32
+"""For each server. Other coroutines wait, or a burst of them would use up the process's files."""
 
 
 class Line:
@@ -235,6 +238,8 @@ class AsyncConnection:
         self.address = Address(url)
         self._pools = _Pools(self.address, redis.asyncio, "FakeAsyncRedisConnection")
         self._router = Router(self.address, patience)
+        self._turns = defaultdict[Node, asyncio.Semaphore](lambda: asyncio.Semaphore(_EXCHANGES_AT_ONCE))
+        self._timeouts: dict[Node, NodeError] = {}
 
     async def run(self, *commands: Command, near: str | None = None) -> list[Any]:
         return await self._drive(self._router.run(commands, near))
@@ -272,10 +277,25 @@ class AsyncConnection:
             return outcome
 
     async def _take(self, step: Exchange | float) -> list[Any]:
-        replies: list[Any] = []
         if not isinstance(step, Exchange):
             await asyncio.sleep(step)
-            return replies
+            return []
+        if step.commands[-1][0] == "XREAD":  # It would hold its turn for long. Each reader has only one.
+            return await self._exchange(step)
+        timeout_before = self._timeouts.get(step.node)
+        async with self._turns[step.node]:
+            # Behind a frozen server, a long queue would otherwise time out a few at a time.
+            if self._timeouts.get(step.node) is not timeout_before:
+                raise NodeError(step.node, redis.TimeoutError("It does not answer"), sent=False)
+            try:
+                return await self._exchange(step)
+            except NodeError as failure:
+                if failure.is_timeout:
+                    self._timeouts[step.node] = failure
+                raise
+
+    async def _exchange(self, step: Exchange) -> list[Any]:
+        replies: list[Any] = []
         pool, cancellations = self._pools[step.node], _cancellations()
         try:
             connection = await pool.get_connection()

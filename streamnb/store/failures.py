@@ -66,6 +66,10 @@ class NodeError(Exception):
         return self.code in _PASSING
 
     @property
+    def is_timeout(self) -> bool:
+        return isinstance(self._error, redis.TimeoutError)
+
+    @property
     def is_outage(self) -> bool:
         """Whether the server is out of reach, as opposed to turning us down."""
         return not (self._is_refusal or self._is_login or self._tls_cure)
@@ -135,6 +139,8 @@ class NodeError(Exception):
     def _outage_cure(self, address: Address) -> str:
         if isinstance(self._error, redis.exceptions.MaxClientsReachedError):
             return "Raise its maxclients."
+        if "Too many open files" in str(self._error):
+            return "Raise this process's limit with `ulimit -n`, or share one client."
         if self.node not in address.seeds:
             return "It is the last primary known. Start it, or see why no replica has taken over."
         cure = "Start it, or correct STREAMNB_REDIS_URL."
@@ -145,7 +151,7 @@ class NodeError(Exception):
             if address.uses_tls:
                 return f"If it wants a client certificate, {_CLIENT_CERTIFICATE}"
             return "If that port speaks TLS, use rediss:// in STREAMNB_REDIS_URL."
-        if address.uses_tls and isinstance(self._error, redis.TimeoutError):
+        if address.uses_tls and self.is_timeout:
             return f"{cure} A port without TLS needs redis://."
         return cure
 

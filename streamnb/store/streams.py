@@ -23,7 +23,7 @@ from streamnb.store.connection import Connection
 from streamnb.store.damage import Decoder
 from streamnb.store.keys import Keys
 
-_ENTRIES_PER_READ = ENTRIES_PER_WRITE = 1_000
+ENTRIES_PER_READ = ENTRIES_PER_WRITE = 1_000
 _FIRST_PAGE, _PAGE_BYTES = 64, 500_000
 _metrics = Decoder(dict[str, str], "its latest metrics")
 
@@ -103,10 +103,12 @@ def latest_metrics(keys: Keys) -> Plan[list[dict[str, str]]]:
     return list(map(_metrics.decode, stored))
 
 
-def read_on(positions: dict[str, str], block_ms: int) -> Plan[list[Entry]]:
-    """Wait briefly for entries past `positions`, and move those on."""
-    read = ("XREAD", "COUNT", _ENTRIES_PER_READ, "BLOCK", block_ms)
-    [streams] = yield [(*read, "STREAMS", *positions, *positions.values())]
+def read_on(positions: dict[str, str], block_ms: int | None) -> Plan[list[Entry]]:
+    """Wait briefly, or with None not at all, for entries past `positions`, and move those on."""
+    wait: Command = ("BLOCK", block_ms) if block_ms else ()
+    [streams] = yield [
+        ("XREAD", "COUNT", ENTRIES_PER_READ, *wait, "STREAMS", *positions, *positions.values())
+    ]
     entries = [
         Entry(stream.decode(), entry.decode(), to_text_dict(flat))
         for stream, found in streams or ()
@@ -120,25 +122,39 @@ def await_answers(
     keys: Keys, source: str, entries: Sequence[str], after: str, timeout: float, block_ms: int
 ) -> Plan[list[Entry]]:
     """Return the answer or the error for each of these entries of `messages` or `feedback`."""
-    # Errors have ids of their own, but none that matters is older than the answer at `after`.
-    positions = {keys.answers_to(source): after, keys.errors: f"{max(0, entry_order(after)[0] - 1)}-0"}
-    missing, answers = set(entries), {}
+    positions, missing, answers = answers_start(keys, source, after), set(entries), {}
     deadline = time.monotonic() + timeout
     while missing:
         batch = yield from read_on(
             positions, max(1, int(min(block_ms, (deadline - time.monotonic()) * 1000)))
         )
-        for answer in batch:
-            entry = answer.fields.get("entry") or answer.fields.get("id")
-            if entry in missing and answer.fields.get("stream", source) == source:
+        for entry, answer in answered(batch, source):
+            if entry in missing:
                 missing.remove(entry)
                 answers[entry] = answer
-        if missing and time.monotonic() >= deadline and len(batch) < _ENTRIES_PER_READ:
-            raise NoAnswerError(
-                f"No answer came in {timeout:g} s. The entry stays queued: "
-                f"check that `streamnb worker --model {Keys.model_of(keys.prefix)}` is running."
-            )
+        if missing and time.monotonic() >= deadline and len(batch) < ENTRIES_PER_READ:
+            raise no_answer(keys, timeout)
     return [answers[entry] for entry in entries]
+
+
+def answers_start(keys: Keys, source: str, after: str) -> dict[str, str]:
+    """Return the positions from which to read the answers to a ticket."""
+    # Errors have ids of their own, but none that matters is older than the answer at `after`.
+    return {keys.answers_to(source): after, keys.errors: f"{max(0, entry_order(after)[0] - 1)}-0"}
+
+
+def answered(batch: Sequence[Entry], source: str) -> Iterator[tuple[str, Entry]]:
+    """Yield each answer to `messages` or `feedback`, after the entry that it answers."""
+    for answer in batch:
+        if answer.fields.get("stream", source) == source:
+            yield answer.fields.get("entry") or answer.fields.get("id", ""), answer
+
+
+def no_answer(keys: Keys, timeout: float) -> NoAnswerError:
+    return NoAnswerError(
+        f"No answer came in {timeout:g} s. The entry stays queued: "
+        f"check that `streamnb worker --model {Keys.model_of(keys.prefix)}` is running."
+    )
 
 
 def messages_of(keys: Keys, results: Sequence[Entry]) -> Plan[list[dict[str, str]]]:

@@ -246,3 +246,87 @@ def test_a_wait_can_be_cancelled_at_any_moment(real_rig):
             return [steps for steps in range(40) if await survives(client, ticket, steps)]
 
     assert asyncio.run(scenario()) == []
+
+
+def test_many_coroutines_share_a_few_connections_and_read_each_answer_about_once(real_rig):
+    real_rig.init()
+    real_rig.teach()
+
+    async def ask(client, number):
+        await asyncio.sleep(number % 7 / 100)
+        try:
+            ticket = await (client.send("refund", id=number) if number % 10 else client.feedback("x", "y"))
+            return (await (client.result if number % 10 else client.receipt)(ticket)).id
+        except InvalidInputError as error:
+            return error.code
+
+    async def scenario():
+        async with AsyncClient(real_rig.url, MODEL) as client:
+            return await asyncio.gather(*(ask(client, number) for number in range(1_000)))
+
+    with real_rig.serving():
+        real_rig.redis.config_resetstat()
+        assert asyncio.run(scenario()) == [str(n) if n % 10 else "unknown_id" for n in range(1_000)]
+    used = real_rig.redis.info("stats")
+    assert used["total_connections_received"] < 50
+    assert used["total_net_output_bytes"] < 1_000 * 10_000
+
+
+def test_a_wait_that_joins_others_finds_an_answer_that_they_have_passed(rig):
+    rig.init()
+    early = rig.client.send_many(["a"] * 1_500)
+    rig.drain()
+
+    async def scenario():
+        async with AsyncClient(rig.url, MODEL) as client:
+            unanswered = asyncio.create_task(client.result(await client.send("b"), timeout=None))
+            await asyncio.sleep(0.05)
+            result = await client.result(early[-1], timeout=0)
+            with pytest.raises(NoAnswerError):
+                await client.result(await client.send("c"), timeout=0.01)
+        with pytest.raises(StoreError, match="client was closed"):
+            await unanswered
+        return result
+
+    assert asyncio.run(scenario()).id == early[-1].id
+
+
+def test_calls_that_queue_behind_a_frozen_redis_fail_together(real_rig):
+    async def scenario():
+        async with AsyncClient(f"{real_rig.url}?socket_timeout=0.2", MODEL) as client:
+            await client.init()
+            await client.send("first")
+            real_rig.redis.client_pause(2_000, all=False)
+            return await asyncio.gather(*(client.send("a") for _ in range(1_000)), return_exceptions=True)
+
+    try:
+        outcomes = asyncio.run(scenario())
+    finally:
+        real_rig.redis.client_unpause()
+    assert all(isinstance(outcome, StoreError) for outcome in outcomes)
+    assert 0 < sum("may or may not have landed" in str(outcome) for outcome in outcomes) < 100
+
+
+@pytest.mark.parametrize(
+    ("call", "cure"),
+    [
+        (lambda client: client.result("t1"), "`send` or `feedback` returned"),
+        (lambda client: client.metrics("everything"), "audit or all"),
+        (lambda client: client.follow("results"), "classes Result"),
+        (lambda client: client.follow(Result, "yesterday"), "`follow` gave"),
+        (lambda client: client.init("plain"), "recipe_for"),
+        (lambda _: streamnb.NaiveBayes("plain"), "recipe_for"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_refused_with_a_cure(fake_rig, call, cure):
+    fake_rig.init()
+    with pytest.raises((InvalidInputError, ConfigError), match=cure):
+        call(fake_rig.client)
+
+
+def test_what_send_takes_the_other_methods_take_too(client, rig):
+    rig.teach()
+    assert (client.classify({"text": "refund", "author": "a"}).label, client.conversation(42)) == (
+        "billing",
+        None,
+    )
