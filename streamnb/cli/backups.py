@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from streamnb.store.records import Example
 
 _TRAINING_SUFFIXES = (".csv", ".jsonl", ".ndjson", ".json", "")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
 def export(
@@ -44,6 +45,8 @@ def export(
     suffix = Path(file).suffix.lower()
     if examples and suffix not in _TRAINING_SUFFIXES:
         raise ConfigError(f"--examples cannot write a {suffix} file. End the name with .jsonl or .csv.")
+    if not examples and suffix in _TABLE_SUFFIXES:
+        raise ConfigError(f"A backup is not a {suffix} file. Add --examples, or end the name with .streamnb.")
     with open_model(redis_url, model) as (client, connection), _writing(file) as stream:
         if examples:
             from streamnb.store.ledger_copy import LedgerCopy

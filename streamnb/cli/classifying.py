@@ -76,7 +76,7 @@ def clean(columns: Fields) -> Fields:
 
 def classify_batches(client: Client, batches: Batches, explain: bool, as_json: bool, as_csv: bool) -> None:
     classifier = DirectClassifier(client.connection, client.model)
-    if explain and not as_csv:
+    if explain:
         for fields in batches.each:
             _explain(classifier, fields, as_json)
         return

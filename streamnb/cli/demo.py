@@ -69,7 +69,7 @@ def demo(
         examples = [
             Feedback.parse({"text": text, "label": label, "weight": weight, "values": values})
             for batch in read_examples(rows, refusals.of(rows.name))
-            for _, text, label, weight, values in zip(*batch, strict=True)
+            for _, text, label, weight, values in batch.rows()
         ]
     if not examples:
         raise UnreadableFileError("No row can be replayed. Correct what is reported above.")

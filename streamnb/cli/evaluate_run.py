@@ -116,7 +116,7 @@ def _read(path: str, layout: Layout, refusals: Refusals) -> list[Example]:
         examples = [
             Example(text or "", label, weight, _sorted(values), rows.name, line)
             for batch in read_examples(rows, refusals.of(rows.name))
-            for line, text, label, weight, values in zip(*batch, strict=True)
+            for line, text, label, weight, values in batch.rows()
         ]
     if not examples:
         raise UnreadableFileError(f"No row of {rows.name} can be used. Correct what is reported above.")

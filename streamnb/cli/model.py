@@ -18,6 +18,7 @@ from streamnb.cli.options import (
     Values,
 )
 from streamnb.cli.output import check_one_format
+from streamnb.errors import ConfigError
 from streamnb.files import Kind, layout_for
 
 
@@ -73,6 +74,8 @@ def classify(
     from streamnb.cli.target import fit_layout, open_model, url_or_empty_store
 
     check_one_format(as_json, as_csv)
+    if explain and as_csv:
+        raise ConfigError("A CSV has no room for an explanation. Use --explain alone, or with --json.")
     typed, shared = typed_messages(texts, values, file), given(values=values, author=author)
     layout, refusals = layout_for(text_column, None, encoding, value_columns), Refusals()
     with url_or_empty_store(redis_url) as url, open_model(url, model) as (client, connection):

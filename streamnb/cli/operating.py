@@ -14,8 +14,8 @@ _OUT_OF_REACH = (
     "backups, exports and training files",
     "the append-only file, until Redis rewrites it (BGREWRITEAOF)",
     "the bytes of deleted entries, in Redis's memory and snapshots, until their neighbours are trimmed",
-    "text that nothing retained links to them: a file's rows, or feedback that gave its text but no `author`",
-    "other models, and whatever your own programs have already read",
+    "text that nothing retained links to them: rows or feedback that gave a text but no `author`",
+    "your own streams and programs, and other models unless a rule now copies to them",
 )
 
 
@@ -123,7 +123,7 @@ def forget(
     """
     from streamnb.cli.target import open_model
     from streamnb.fields import check_text
-    from streamnb.store.erasure import Erasure, Subject
+    from streamnb.store.erasure import Subject
     from streamnb.worker import erasing
 
     subject = Subject({*(id or ())}, {*(conversation or ())}, {*(author or ())})
@@ -133,7 +133,7 @@ def forget(
         check_text("text", name)
     with open_model(redis_url, model) as (client, connection):
         if dry_run:
-            ids = Erasure(connection, client.model).find_ids(subject)
+            ids = erasing.find_all(connection, client.model, subject)
             emit(({"id": name} for name in sorted(ids)), as_json, lambda record: record["id"])
             note(f"Would forget {counted(len(ids), 'id')}.")
             return

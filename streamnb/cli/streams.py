@@ -74,6 +74,8 @@ def feedback(
     retract: Annotated[bool, Option("--retract", help="Unlearn the id.")] = False,
     weight: Annotated[int | None, Option(help="How many examples it counts as.")] = None,
     by: Annotated[str | None, Option(help="Who gave it.")] = None,
+    author: Annotated[str | None, Option(help="Who wrote the text, for `forget`.")] = None,
+    conversation: Annotated[str | None, Option(help="Where the text is from, for `forget`.")] = None,
     wait: Wait = False,
     timeout: Timeout = 30,
     file: File = None,
@@ -104,7 +106,10 @@ def feedback(
         return Feedback.to_columns(to_rows(columns))
 
     one = given(id=id, label=label, text=text, values=values, retract=retract)
-    typed, shared = [one] if one else [], given(weight=weight, by=by)
+    typed, shared = (
+        [one] if one else [],
+        given(weight=weight, by=by, author=author, conversation=conversation),
+    )
     layout, refusals = layout_for(text_column, label_column, encoding, value_columns), Refusals()
     with open_model(redis_url, model) as (client, connection):
         layout = fit_layout(layout, connection, client.model)

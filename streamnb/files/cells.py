@@ -2,11 +2,14 @@
 
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterable, Iterator
 
 from streamnb.files.lines import Lines
 from streamnb.files.source import MAX_RECORD_CHARS, Source
+
+log = logging.getLogger(__name__)
 
 Record = tuple[int, list[str] | str]
 """The line where a record starts, and its cells or what is wrong with it."""
@@ -30,6 +33,7 @@ class Splitter:
         self.width = 1
         """The columns in the latest header."""
         self._source, self.separator = source, separator
+        self._has_warned = False
         self._dialect = csv.reader((), delimiter=separator, skipinitialspace=True, strict=True).dialect
         # A cell in quotes, which may stay open, and the blanks after it that `csv` would refuse.
         ends = re.escape(separator)
@@ -66,6 +70,7 @@ class Splitter:
                 yield start, self._split_alone(line)
                 return
             if cells:
+                self._warn_of_joined_rows(start, taken.getvalue().splitlines())
                 yield start, cells
                 return
             # Only the line that broke the quote may open a new record. The lines before it
@@ -89,6 +94,18 @@ class Splitter:
                 return
             maybe_bare = maybe_bare and line.isspace()
             yield self._unpad('"' + line)[1:]  # It starts inside a quote.
+
+    def _warn_of_joined_rows(self, start: int, lines: list[str]) -> None:
+        """Two stray quotes make valid CSV. Prose has a blank after its commas, or ends with one."""
+        rows = [line.split(self.separator) for line in lines if line.strip()]
+        is_alike = all(len(row) == self.width > 1 and all(cell[:1].strip() for cell in row) for row in rows)
+        if is_alike and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "%s: Quotes join lines %d to %d into one row, but each looks like a row. If so, put each "
+                'text that has a quote in quotes, and write that quote as "". Later ones are not listed.',
+                *(self._source.name, start, start + len(lines) - 1),
+            )
 
     def _is_whole_tsv_row(self, line: str) -> bool:
         # Texts seldom hold tabs, so TSV is often written with no quoting. Commas prove nothing.

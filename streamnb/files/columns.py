@@ -7,10 +7,13 @@ from streamnb.fields import Fields
 from streamnb.files.numerals import is_number
 from streamnb.files.rows import Block, Kind, Layout
 
+PEOPLE = ("author", "conversation")
+"""What lets `forget` find an example. In a training file, an unusable one spoils no row."""
+
 _FIELDS = {
-    Kind.EXAMPLES: ("text", "label", "weight", "values"),
+    Kind.EXAMPLES: ("text", "label", "weight", "values", *PEOPLE),
     Kind.MESSAGES: ("text", "id", "conversation", "author", "role", "meta", "values"),
-    Kind.FEEDBACK: ("id", "text", "label", "by", "weight", "retract", "values"),
+    Kind.FEEDBACK: ("id", "text", "label", "by", "weight", "retract", "values", *PEOPLE),
 }
 
 # A row needs one field of each group. The first is the one that a column option can name.

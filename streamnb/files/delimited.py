@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from streamnb.files.cells import Splitter
@@ -16,6 +16,7 @@ from streamnb.files.table import Table
 
 _SEPARATORS = ",\t;|"
 _MAX_HEADER_CHARS = 100_000
+_TELLING_ROWS = 3
 _EXCEL_HINT = re.compile(r'"?sep=([^\w\s"]|\t)"?[\s,;]*$', re.IGNORECASE)
 
 
@@ -55,6 +56,17 @@ def starts_table(line: str, columns: Columns) -> bool:
         return False
     is_prose = re.search(r"[,;] |[!?]", line) or any(len(name.split()) > 3 for name in header.names)
     return not is_prose or header.separator == "\t" or columns.count_known(header.names) > 1
+
+
+def has_titled_table(lines: Sequence[str], columns: Columns) -> bool:
+    """Return whether a later one of these first lines is a header, with rows of its width below it."""
+    filled = [line for line in lines if line.strip()]
+    for place, line in enumerate(filled):
+        if place and starts_table(line, columns):
+            header, rows = _split(line, _SEPARATORS, columns), filled[place + 1 : place + 1 + _TELLING_ROWS]
+            fits = [len(_split(row, header.separator, columns).names) == len(header.names) for row in rows]
+            return any(fits) and (all(fits) or columns.count_known(header.names) > 1)
+    return False
 
 
 def _split(line: str, separators: str, columns: Columns) -> _Header:

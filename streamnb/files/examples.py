@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple, cast
 
-from streamnb.fields import Column, Fields, clean_columns, clean_label
+from streamnb.errors import InvalidInputError
+from streamnb.fields import Column, Fields, check_text, clean_columns, clean_label
+from streamnb.files.columns import PEOPLE
 from streamnb.files.reader import Rows
 from streamnb.files.rows import Refuse
 from streamnb.schemas import Feedback
@@ -20,6 +22,12 @@ class Examples(NamedTuple):
     labels: list[str]
     weights: list[int]
     values: Column
+    authors: Sequence[str | None] = ()
+    conversations: Sequence[str | None] = ()
+    """Empty if no row has any."""
+
+    def rows(self) -> Iterator[tuple[int, str | None, str, int, str | None]]:
+        return zip(self.lines, self.texts, self.labels, self.weights, self.values, strict=True)
 
 
 def read_examples(rows: Rows, refuse: Refuse) -> Iterator[Examples]:
@@ -28,7 +36,17 @@ def read_examples(rows: Rows, refuse: Refuse) -> Iterator[Examples]:
         texts, weights, values = (
             fields.get(name, [None] * len(lines)) for name in ("text", "weight", "values")
         )
-        yield Examples(lines, texts, cast(list[str], fields["label"]), list(map(_weight, weights)), values)
+        people = ([_if_name(field, cell) for cell in fields.get(field, ())] for field in PEOPLE)
+        labels = cast(list[str], fields["label"])
+        yield Examples(lines, texts, labels, list(map(_weight, weights)), values, *people)
+
+
+def _if_name(field: str, cell: str | None) -> str | None:
+    try:
+        check_text(field, cell or "")
+    except InvalidInputError:
+        return None
+    return cell
 
 
 def _clean(fields: Fields) -> Fields:

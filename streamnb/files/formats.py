@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain, islice
 
 from streamnb.files.columns import Columns
-from streamnb.files.delimited import read_delimited, starts_table
+from streamnb.files.delimited import has_titled_table, read_delimited, starts_table
 from streamnb.files.fasttext import has_label, read_fasttext
 from streamnb.files.lines import Lines, whole_lines
 from streamnb.files.rows import Block, Blocks, Kind, Layout
@@ -22,7 +22,7 @@ _JSON_OBJECT = rf"\{{\s*({_STRING}\s*:|\}}$)"
 _JSON_DOCUMENT = rf'\{{$|\[\s*+(\]?$|\{{\s*+("|\}}|$)|\[\s*+"|{_STRING}\s*+(,|\]?$))'
 _NAMED_JSON_DOCUMENT = r"\[|\{.*[,\[{]$"
 _TABLE_SUFFIXES = (".csv", ".tsv")
-_MAX_LINES_TO_LABEL = 20
+_TELLING_LINES = 20
 
 
 def read_blocks(source: Source, kind: Kind, layout: Layout) -> Blocks:
@@ -59,13 +59,16 @@ def _read_lines(source: Source, start: str, lines: Lines, kind: Kind, layout: La
     is_fasttext = has_label(start)
     if kind is Kind.EXAMPLES and not (is_table or is_fasttext):
         # The first line may be the one that lacks its label.
-        head = list(islice(lines, _MAX_LINES_TO_LABEL))
+        head = list(islice(lines, _TELLING_LINES))
         is_fasttext = any(has_label(line) for _, line in head) and not any(
             starts_table(line, columns) for _, line in head if not has_label(line)
         )
         lines.put_back(head)
     if is_fasttext:
         return read_fasttext(lines, kind, columns)
+    if kind is Kind.MESSAGES and not is_table:
+        lines.put_back(list(islice(lines, 1)))  # A live pipe is judged by what came with its first line.
+        is_table = has_titled_table([line for _, line in islice(lines.waiting, _TELLING_LINES)], columns)
     if is_table or kind is not Kind.MESSAGES or layout.text_column is not None or layout.value_columns:
         return read_delimited(source, lines, columns)
     return (Block(numbers, {"text": [*texts]}) for numbers, texts in lines.filled())

@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 import msgspec
 
 from streamnb.fields import Column
-from streamnb.files.columns import ColumnError, Columns, read_flags
+from streamnb.files.columns import PEOPLE, ColumnError, Columns, read_flags
 from streamnb.files.rows import Block, Blocks, Kind, Layout, RowError
 from streamnb.files.source import Source
 from streamnb.files.values import SAMPLE_ROWS, Values
@@ -82,6 +82,7 @@ class _Reader:
     def __init__(self, columns: Columns, values: Values, kind: Kind) -> None:
         self._columns, self._values = columns, values
         self._keeps_blank_text = kind is not Kind.FEEDBACK
+        self._optional = PEOPLE if kind is Kind.EXAMPLES else ()
         self._keys_of = lru_cache(maxsize=64)(self._find_keys)
 
     def blocks(self, items: Items) -> Blocks:
@@ -135,7 +136,8 @@ class _Reader:
                     cells[place] = _spell(field, cell)
                 except RowError as error:
                     cells[place] = None
-                    problems.setdefault(place, str(error))
+                    if field not in self._optional:
+                        problems.setdefault(place, str(error))
         column = cast(Column, cells)
         if field == "text" and self._keeps_blank_text:
             return column

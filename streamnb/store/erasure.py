@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from streamnb.fields import FEEDBACK_PREFIX
+from streamnb.fields import FEEDBACK_PREFIX, RESERVED_PREFIXES
 from streamnb.model.likeness import bands
 from streamnb.store.commands import Command, entry_order, script, to_dict
 from streamnb.store.connection import Connection
@@ -22,7 +22,7 @@ from streamnb.store.rejections import forgotten
 from streamnb.store.served import erase_served
 from streamnb.store.status import read_status
 from streamnb.store.streams import is_position, latest, scan
-from streamnb.store.talks import talk_key
+from streamnb.store.talks import calm_talks, talk_key
 
 T = TypeVar("T")
 
@@ -76,6 +76,16 @@ class Erasure:
                 ids.add(name)
         return ids
 
+    def copies_among(self, ids: Collection[str], source: str) -> set[str]:
+        """Return another model's ids, less those that name only a message that was sent straight here."""
+        is_copy: dict[str, bool] = {}
+        for one in self._entries("messages"):
+            if one.id in ids:
+                is_copy[one.id] = (
+                    is_copy.get(one.id) or source.encode() in one.fields.get(b"via", b"").split()
+                )
+        return {name for name in ids if is_copy.get(name, not name.startswith(RESERVED_PREFIXES))}
+
     def note(self, ids: Iterable[str]) -> set[str]:
         """Store the ids until `finish`, and return them with any that an interrupted run left."""
         for some in in_steps(ids):
@@ -96,6 +106,9 @@ class Erasure:
             if name == "messages":
                 self._connection.perform(erase_cues(keys, entries := [one.entry for one in some]))
                 erase_served(self._connection, keys, entries)
+                # A mood is made of its messages, and the alert on it goes with them.
+                named = {one.fields.get(b"conversation", b"").decode(errors="replace") for one in some}
+                self._connection.run(calm_talks(keys, named, new_token()))
                 for one in some:
                     text, values = (
                         one.fields.get(part, b"").decode(errors="replace") for part in (b"text", b"values")
@@ -121,11 +134,14 @@ class Erasure:
                 self.erased["receipts" if name == "unconfirmed" else name] += len(entries)
 
     def erase_talks(self, conversations: Iterable[str]) -> None:
-        """Also make the bot start again, if it has read any of the messages and not yet acted."""
+        """A new head makes the bot start again, if it has read any of them and not yet acted."""
         keys = self._keys
-        for some in in_steps(map(talk_key, [*conversations] or [None])):
-            deletions = (("HDEL", talks, *some) for talks in (keys.talks, keys.older_talks))
-            self._connection.run(*deletions, ("HSET", keys.model, "bot_head", new_token()))
+        for some in in_steps(map(talk_key, conversations)):
+            self._connection.run(
+                ("HDEL", keys.talks, *some),
+                ("HDEL", keys.older_talks, *some),
+                ("HSET", keys.model, "bot_head", new_token()),
+            )
 
     def finish(self, ids: Collection[str]) -> None:
         keys = self._keys

@@ -1,8 +1,9 @@
 """What the bot keeps of conversations. That is no text, id or name, so `forget` finds only figures here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from hashlib import blake2b
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,13 +18,13 @@ TALK = np.dtype(
     [
         ("at", "<u8"),  # With `sequence`, the entry id of its last message.
         ("sequence", "<u8"),
-        ("mood", "<f8"),
         ("handed_over_until", "<f8"),
-        ("complained_at", "<f8"),
-        ("escalated", "?"),
         ("has_agent", "?"),
         ("has_ids", "?"),  # Whether any of its messages has had an id of its own.
+        ("escalated", "?"),  # From here on, it is all about the mood.
         ("behind_count", "u1"),
+        ("mood", "<f8"),
+        ("complained_at", "<f8"),
         ("behind", "<u8", (MOST_BEHIND, 2)),  # The entry ids that last moved the mood.
     ],
     align=True,
@@ -75,6 +76,12 @@ def read_conversation(keys: Keys, name: str) -> Plan[dict[str, object] | None]:
         "with_person": bool(talk["has_agent"] or talk["at"] < talk["handed_over_until"]),
         "entry": f"{talk['at']}-{talk['sequence']}",
     }
+
+
+def calm_talks(keys: Keys, conversations: Iterable[str], bot_head: str) -> Command:
+    span = cast(Any, TALK.fields)["escalated"][1], TALK.itemsize
+    touched = [keys.model, keys.talks, keys.older_talks]
+    return script("calm_talks", touched, bot_head, *span, *map(talk_key, conversations))
 
 
 def expire_talks(keys: Keys, idle: float, first_untaken: str) -> Command:

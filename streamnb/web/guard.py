@@ -74,6 +74,9 @@ class Guard:
             scope["can_teach"] = self._check_token(scope, headers)
             if int(headers.get(b"content-length", 0)) > limit:
                 raise _too_large(limit)
+            if headers.get(b"content-type", b"").lower().startswith(b"multipart/"):
+                cure = "Send the JSON or the file itself, as with `curl --data-binary @FILE`."
+                raise RefusedError(400, "bad_request", f"The body is a multipart form. {cure}")
         except RefusedError as refused:
             await refused.reply()(scope, receive, send_guarded)
             return

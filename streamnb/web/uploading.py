@@ -1,6 +1,7 @@
 """The route that learns a file."""
 
 import asyncio
+import re
 import tempfile
 from collections import Counter
 from dataclasses import replace
@@ -21,6 +22,8 @@ from streamnb.worker.learner import Learner
 from streamnb.worker.training import train
 
 _MOST_PROBLEMS = 100
+_OPTION = re.compile(r"--((?:text|label|value)-columns?|encoding)")
+"""The commands' options, which are query parameters here."""
 
 
 class BadRow(BaseModel):
@@ -71,7 +74,8 @@ async def upload(
         try:
             return await asyncio.to_thread(_learn, desk, file.name, layout)
         except UnreadableFileError as error:
-            raise UnreadableFileError(str(error).replace(file.name, name)) from None
+            said = _OPTION.sub(lambda option: f"`{option[1].replace('-', '_')}`", str(error))
+            raise UnreadableFileError(said.replace(file.name, name)) from None
 
 
 def _learn(desk: Desk, path: str, layout: Layout) -> Learned:

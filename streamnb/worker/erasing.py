@@ -2,13 +2,14 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from streamnb.config import Recipe
 from streamnb.model.ranking import tally
 from streamnb.store.connection import Connection
 from streamnb.store.erasure import Erasure, Subject, in_steps
+from streamnb.store.models import find_recipe
 from streamnb.store.overdraft import Overdraft
 from streamnb.store.rejections import forgotten
 from streamnb.store.replica import Replica
@@ -24,15 +25,23 @@ _WORKERS_SETTLE = 0.6
 
 
 def forget(connection: Connection, model: str, subject: Subject) -> Counter[str]:
-    """Return how many ids, examples and entries of each stream it erased."""
-    connection = Overdraft(connection)
+    """Return how many ids, examples and entries of each stream it erased, with the copies in other models."""
+    return _forget(Overdraft(connection), model, subject, ())
+
+
+def find_all(connection: Connection, model: str, subject: Subject, via: tuple[str, ...] = ()) -> set[str]:
+    """Return the ids that `forget` would erase."""
+    ids, via = Erasure(connection, model).find_ids(subject), (*via, model)
+    copies = _copies(connection, subject._replace(ids=ids), via)
+    return ids.union(*(find_all(connection, other, theirs, via) for other, theirs in copies))
+
+
+def _forget(connection: Connection, model: str, subject: Subject, via: tuple[str, ...]) -> Counter[str]:
     erasure, learner = Erasure(connection, model), Learner(connection, Replica(connection, model))
     learner.replica.sync()
     # Erasing the messages cuts the link from an author to the ids, so those are stored first.
     ids = erasure.note(erasure.find_ids(subject))
-    if not ids:
-        return Counter()
-    for number in range(_MOST_PASSES):
+    for number in range(_MOST_PASSES if ids else 0):
         found = False
         # Feedback goes before its messages, or it would get `unknown_id`.
         for stream in ("feedback", "messages"):
@@ -46,9 +55,25 @@ def forget(connection: Connection, model: str, subject: Subject) -> Counter[str]
         learner.calibrate()
         _drop_from_selection(connection, model, learner.replica.counts.recipe)
         time.sleep(_WORKERS_SETTLE)
-    erasure.erase_outputs(ids)
-    erasure.finish(ids)
-    return erasure.erased + Counter(ids=len(ids))
+    if ids:
+        erasure.erase_outputs(ids)
+    # Before `finish`, so that an interrupted run still knows the ids.
+    elsewhere, via = Counter[str](), (*via, model)
+    for other, copies in _copies(connection, subject._replace(ids=ids), via):
+        elsewhere += _forget(connection, other, copies, via)
+    if ids:
+        erasure.finish(ids)
+    return erasure.erased + elsewhere | Counter(ids=len(ids))
+
+
+def _copies(connection: Connection, subject: Subject, via: tuple[str, ...]) -> Iterator[tuple[str, Subject]]:
+    """Yield each model that the last of `via` copies to, and what to forget there."""
+    recipe = connection.perform(find_recipe(via[-1]))
+    for other in sorted(
+        {rule.copy_to_model for rule in recipe.bot_rules if rule.copy_to_model} if recipe else ()
+    ):
+        if other not in via and connection.perform(find_recipe(other)):
+            yield other, subject._replace(ids=Erasure(connection, other).copies_among(subject.ids, via[-1]))
 
 
 def _drop_from_selection(connection: Connection, model: str, recipe: Recipe) -> None:

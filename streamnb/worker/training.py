@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
 from hashlib import blake2b
-from itertools import islice
+from itertools import islice, repeat
 from typing import Literal
 
 from streamnb.errors import InvalidInputError
@@ -73,12 +73,16 @@ def _in_parts(examples: Iterable[Examples]) -> Iterator[list[Examples]]:
 def _named(examples: Iterable[Examples], occurrences: dict[str, int]) -> Iterator[_Row]:
     """Name each row by its text or values and its occurrence, so that a corrected file relabels."""
     for some in examples:
-        for line, text, label, weight, values in zip(*some, strict=True):
+        rows = zip(
+            some.rows(), some.authors or repeat(None), some.conversations or repeat(None), strict=False
+        )
+        for (line, text, label, weight, values), author, conversation in rows:
             content = _DIGEST.copy()
             content.update((text or ("" if values in (None, "{}") else attach("", values))).encode())
             digest = content.hexdigest()
             occurrences[digest] = occurrence = occurrences.get(digest, 0) + 1
-            yield line, Piece(f"{ROW_PREFIX}{digest}:{occurrence}", text, label, values, weight)
+            name = f"{ROW_PREFIX}{digest}:{occurrence}"
+            yield line, Piece(name, text, label, values, weight, author=author, conversation=conversation)
 
 
 def _learn_some(

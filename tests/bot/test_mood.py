@@ -192,3 +192,17 @@ def test_the_bot_goes_on_in_a_full_redis_so_that_it_can_be_trimmed(real_rig, sta
     with real_rig.spare_memory(-1_000_000), real_rig.serving(reclaim_after=0.1):
         wait_for(lambda: real_rig.length("messages") < 200, seconds=30)
     assert "escalation" in real_rig.column("alerts", "kind")
+
+
+def test_forgetting_an_author_clears_the_mood_but_not_the_agent(rig, start):
+    start(rig)
+    say(rig, "---", author="customer-9")
+    say(rig, ".", role="agent")
+    rig.drain()
+    forget(Connection(rig.url), MODEL, Subject(authors={"customer-9"}))
+    talk = rig.client.conversation("c")
+    assert (talk.mood, talk.escalated, talk.with_person) == (0, False, True)
+
+    say(rig, "---")
+    rig.drain()
+    assert rig.column("alerts", "kind") == ["escalation"]

@@ -1,6 +1,8 @@
+import json
 import subprocess
 
 import pytest
+from rich.cells import cell_len
 
 from streamnb.testing import service
 from tests.rig import expected_counts, wait_for
@@ -178,3 +180,39 @@ def test_users_text_cannot_control_the_terminal(desk, cli):
         shown = cli(*command).stdout
         assert "[red]" in shown
         assert not {"\x1b", "\x9b", "\u202e"} & set(shown)
+
+
+def test_forget_finds_the_author_of_a_row_or_of_feedback(desk, cli, tmp_path):
+    rows = [
+        {"text": "one", "label": "a", "Author": "customer-9"},
+        {"text": "two", "label": "a", "author": {"name": "x"}},
+        {"text": "three", "label": "b", "conversation": "long " * 200},
+    ]
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    cli("learn", "rows.jsonl")
+    cli("feedback", stdin='{"text": "four", "label": "b", "conversation": "thread-9"}')
+    cli("feedback", "--text", "five", "--label", "b", "--author", "customer-9")
+    desk.drain()
+
+    cli("forget", "--author", "customer-9", "--conversation", "thread-9")
+
+    assert sorted(row["text"] for row in desk.ledger().values()) == ["three", "two"]
+
+
+def test_options_that_would_be_ignored_or_spoil_a_table_are_refused(desk, cli, tmp_path):
+    desk.init()
+    (tmp_path / "data.csv").write_text("mine")
+    assert "--examples" in cli("export", "data.csv", status=1).stderr
+    assert (tmp_path / "data.csv").read_text() == "mine"
+    assert "--json" in cli("classify", "--explain", "--csv", "hi", status=1).stderr
+
+
+def test_an_explanation_folds_long_labels_to_fit_and_is_coloured_on_request(desk, cli, monkeypatch):
+    desk.learn([("refund", "money_" * 8), ("parcel", "物流" * 9)])
+    monkeypatch.setenv("COLUMNS", "40")
+    _, *table = cli("classify", "--explain", "refund now").stdout.splitlines()
+    assert (max(map(cell_len, table)) <= 40, table[-2].split()[0]) == (True, "score")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    assert "32m+" in cli("classify", "--explain", "refund now").stdout

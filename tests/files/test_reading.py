@@ -415,7 +415,7 @@ def test_examples_come_as_checked_columns(write):
     refused = {}
     with open_rows(write("\n".join(["text,label,weight,values", *lines])), EXAMPLES) as rows:
         batches = list(read_examples(rows, refused.__setitem__))
-    assert batches == [([2, 6], ["a", None], ["pos", "neg"], [2, 1], [None, '{"n":10.0}'])]
+    assert batches == [([2, 6], ["a", None], ["pos", "neg"], [2, 1], [None, '{"n":10.0}'], [], [])]
     assert [(line, error.code) for line, error in refused.items()] == [
         (3, "bad_field"),
         (4, "too_large"),
@@ -438,3 +438,25 @@ def test_lines_may_be_cut_anywhere_between_two_pieces(read, content):
     for shift in range(len(saved)):
         rows = read(" " * (PIECE_CHARS - shift - 1) + "\n" + saved, name="data")
         assert pairs(rows) == [PAIRS[0], ("bäd", "neg")]
+
+
+@pytest.mark.parametrize("header", ["id,author,text", "Date;From;Message"])
+def test_a_table_below_a_title_needs_no_telling_name(read, header):
+    rows = "1,c1,good\n2,c2,bad\n".replace(",", ";" if ";" in header else ",")
+    found = read(f"Chat export, March\n\n{header}\n{rows}", MESSAGES, name="chat.txt")
+    assert [row.fields["text"] for row in found] == ["good", "bad"]
+
+
+@pytest.mark.parametrize("line", ["ok,message", "label, text"])
+def test_a_later_line_that_looks_like_a_header_stays_a_message(read, line):
+    texts = ["hello", line, "fine", "thanks"]
+    assert [row.fields["text"] for row in read("\n".join(texts), MESSAGES, name="chat.txt")] == texts
+
+
+@pytest.mark.parametrize(
+    ("content", "warnings"),
+    [('"hello,ham\nbuy now,spam\nTV 32",ham\n', 1), ('"Hi,\nThanks, team",ham\n"Hi, all\nhelp",ham\n', 0)],
+)
+def test_rows_that_stray_quotes_have_joined_are_named(read, caplog, content, warnings):
+    read("text,label\n" + content)
+    assert caplog.text.count("lines 2 to 4") == len(caplog.records) == warnings

@@ -250,6 +250,9 @@ def test_a_file_is_uploaded_searched_and_looked_into(http):
     content = "Tickets\nBody;Queue\nPassword LOST;account\nlost card;billing\nno label;\n"
     refused = http.post("/examples/upload?name=../my.csv", content=content)
     assert (refused.status_code, refused.json()["detail"].startswith("../my.csv")) == (422, True)
+    assert "Choose with `label_column`" in refused.json()["detail"]
+    form = http.post("/examples/upload", files={"file": content})
+    assert "--data-binary" in form.json()["detail"]
 
     summary = http.post("/examples/upload?name=my.csv&label_column=Queue", content=content).json()
 

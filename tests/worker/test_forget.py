@@ -1,9 +1,11 @@
 import pytest
 
+from streamnb import Client, Recipe
+from streamnb.config import read_bot_rules
 from streamnb.store.connection import Connection
 from streamnb.store.erasure import Erasure, Subject
 from streamnb.worker.backups import restore, take_backup
-from streamnb.worker.erasing import forget
+from streamnb.worker.erasing import find_all, forget
 from streamnb.worker.rebuild import change_recipe
 from tests.rig import MODEL, expected_counts, wait_for
 
@@ -173,3 +175,30 @@ def test_an_import_does_not_bring_them_back_but_keeps_what_came_later(rig):
     rig.feedback(id="ticket-1", text="someone else", label="billing")
     rig.drain()
     assert restore(connection, MODEL, take_backup(connection, MODEL), may_replace=True)[1:] == (3, 0)
+
+
+@pytest.mark.parametrize(
+    "subject", [Subject(authors={"customer-9"}), Subject(ids={"ticket-1", "7"})], ids=["author", "id"]
+)
+def test_it_follows_copies_to_other_models_and_spares_a_namesake(rig, subject):
+    def rules(other):
+        return read_bot_rules(f'[[rule]]\nname = "on"\nkeywords = "zebra"\ncopy_to_model = "{other}"')
+
+    rig.init(bot_rules=rules("intent"))
+    with Client(rig.url, "intent") as intent:
+        intent.init(Recipe(bot_rules=rules(MODEL)))
+        intent.send("a namesake", id="7")
+        rig.send("zebra", id="ticket-1", author="customer-9")
+        rig.send("not copied", id="7", author="customer-9")
+        rig.drain()
+        intent.feedback("ticket-1", "animals")
+        rig.drain(model="intent")
+    assert traces(rig)["streamnb:{intent}:ledger"]
+
+    assert find_all(Connection(rig.url), MODEL, subject) == {"ticket-1", "7"}
+    erased = forget(Connection(rig.url), MODEL, subject)
+
+    assert [
+        key for key, held in rig.everything().items() if "zebra" in held and not key.endswith(":model")
+    ] == []
+    assert (erased["messages"], erased["examples"], rig.redis.xlen("streamnb:{intent}:messages")) == (3, 1, 1)
