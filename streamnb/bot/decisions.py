@@ -51,9 +51,7 @@ _HALF_LIFE_MS = 6 * 3_600_000
 _FEWEST_BEHIND = 3
 _HANDOVER_MS = 3_600_000
 """If no agent has joined by then, the bot answers again, and may ask for a person again."""
-_NOTHING, _REPLY, _ALL = range(3)
-_UNSAID = np.uint64(1 << 63)
-"""Marks the time at which a rule fired without its reply."""
+_ONE = np.uint64(1)
 _USER, _AGENT = ROLES.index("user"), ROLES.index("agent")
 LONGEST_LISTED = len(f'["{2**64}-{2**64}"]')
 _OPEN, _CLOSE, _QUOTE, _COMMA, _DASH, _NEWLINE = b'[]",-\n'
@@ -198,31 +196,32 @@ def _fire(
         replies = rule["replies"] and not (is_answered or is_silent or is_late)
         # A rule that rests still counts as the answer, or a worse one would speak in its place.
         is_answered |= rule["replies"]
-        if not (replies or rule["does_more"]):
-            continue
-        share = _end_rest(row, talk["at"], rule, rules, replies) if has_talk else _ALL
-        if share == _NOTHING:
+        # The reply rests apart from the other actions, which can happen without it.
+        replies = replies and (not has_talk or _end_rest(row, talk["at"], rule, rule["key"] ^ _ONE, rules))
+        does_more = rule["does_more"] and (
+            not has_talk or _end_rest(row, talk["at"], rule, rule["key"], rules)
+        )
+        if not (replies or does_more):
             continue
         event = events[count]
         _begin(event, index, rule["number"], talk["mood"] if has_talk else np.nan, is_late)
-        event["replies"], event["only_replies"], event["silent"] = replies, share == _REPLY, is_silent
+        event["replies"], event["only_replies"], event["silent"] = replies, not does_more, is_silent
         count += 1
-        if has_talk and rule["hands_over"]:
+        if has_talk and rule["hands_over"] and does_more:
             talk["handed_over_until"] = float(talk["at"]) + _HANDOVER_MS
     return count
 
 
 @step
-def _end_rest(row: NDArray[np.uint64], now: np.uint64, rule: Any, rules: Records, replies: bool) -> int:
-    """Return what a rule may do now, and note that in a conversation's row. A reply rests only once said."""
+def _end_rest(row: NDArray[np.uint64], now: np.uint64, rule: Any, key: np.uint64, rules: Records) -> bool:
+    """Note in a conversation's row that a part of a rule fires now, unless it is still cooling down."""
     if not rule["cooldown_ms"]:
-        return _ALL
-    place = _place_of(row, rule["key"], rules)
-    is_resting = row[place] == rule["key"] and float(now) - (row[place + 1] & ~_UNSAID) < rule["cooldown_ms"]
-    if is_resting and not (replies and row[place + 1] & _UNSAID):
-        return _NOTHING
-    row[place], row[place + 1] = rule["key"], now if replies else now | _UNSAID
-    return _REPLY if is_resting else _ALL
+        return True
+    place = _place_of(row, key, rules)
+    if row[place] == key and float(now) - row[place + 1] < rule["cooldown_ms"]:
+        return False
+    row[place], row[place + 1] = key, now
+    return True
 
 
 @step
@@ -234,7 +233,7 @@ def _place_of(row: NDArray[np.uint64], key: np.uint64, rules: Records) -> int:
     for place in range(TALK_NUMBERS, len(row), 2):
         is_in_use = False
         for other in range(len(rules)):
-            is_in_use |= rules[other]["key"] == row[place]
+            is_in_use |= (rules[other]["key"] ^ row[place]) <= _ONE
         if not is_in_use:
             return place
     return TALK_NUMBERS

@@ -67,7 +67,9 @@ def _lay_out(labels: list[str], rows: list[_Row], console: Console) -> Iterator[
     for name, *parts in zip_longest(names[:1], *headings, fillvalue=""):
         yield line(name, ((part, "bold") for part in parts))
     for name, (_, amounts) in zip(names[1:], rows, strict=True):
-        yield line(name, map(_pull, amounts))
+        *start, end = chop_cells(name, first) or [""]
+        yield from start
+        yield line(end, map(_pull, amounts))
 
 
 def _pull(amount: float) -> tuple[str, str]:

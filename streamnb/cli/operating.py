@@ -15,7 +15,7 @@ _OUT_OF_REACH = (
     "the append-only file, until Redis rewrites it (BGREWRITEAOF)",
     "the bytes of deleted entries, in Redis's memory and snapshots, until their neighbours are trimmed",
     "text that nothing retained links to them: rows or feedback that gave a text but no `author`",
-    "your own streams and programs, and other models unless a rule now copies to them",
+    "your own streams and programs, and other models, apart from the copies that its rules made",
 )
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from streamnb.errors import StoreUnavailableError
 from streamnb.store import streams
@@ -22,31 +22,43 @@ class _Waiter:
             self.done.set_result(error)
 
 
+class _Sweep:
+    """A read that does not wait for new answers."""
+
+    def __init__(self, positions: dict[str, str]) -> None:
+        self.positions = dict(positions)
+        self.to_the_end = False
+        """Otherwise it stops where the follower has got to."""
+        self.done: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
+
+
 class Waiters:
-    """One task follows the answers to `messages` or `feedback`. Another goes back for those who come late."""
+    """One task follows the answers to `messages` or `feedback`. Another sweeps up what that has passed."""
 
     def __init__(self, connection: AsyncConnection, keys: Keys, source: str) -> None:
         self._connection, self._keys, self._source = connection, keys, source
         self._wanted = defaultdict[str, set[_Waiter]](set)
         self._positions: dict[str, str] = {}
-        self._skipped: dict[str, str] = {}
-        """Where to go back to, if a waiter's answer may have been read before it came."""
+        self._next_sweep: _Sweep | None = None
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._is_lagging = False
 
     async def answers(self, entries: Sequence[str], after: str, timeout: float) -> list[Entry]:
         """As `streams.await_answers`."""
         if not entries:
             return []
-        waiter = _Waiter(entries)
+        waiter, start = _Waiter(entries), streams.answers_start(self._keys, self._source, after)
         for entry in waiter.missing:
             self._wanted[entry].add(waiter)
-        self._read_from(streams.answers_start(self._keys, self._source, after), timeout)
+        if self._start(self._follow):
+            self._positions = start
+        elif _is_behind(start, self._positions):
+            self._sweep_from(start)
         try:
-            await asyncio.wait([waiter.done], timeout=timeout)
-            # An answer that is there already counts, however long it takes to read up to it.
-            while not waiter.done.done() and self._has_more_to_read():
-                await asyncio.wait([waiter.done], timeout=0.01)
+            if not (await asyncio.wait([waiter.done], timeout=timeout))[0]:
+                # An answer that is there already counts, however long it takes to read up to it.
+                last_look = self._sweep_from(self._positions)
+                last_look.to_the_end = True
+                await asyncio.wait([waiter.done, last_look.done], return_when=asyncio.FIRST_COMPLETED)
         finally:
             for entry in waiter.missing:
                 self._wanted[entry].discard(waiter)
@@ -64,28 +76,22 @@ class Waiters:
             task.cancel()
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
-    def _read_from(self, start: dict[str, str], timeout: float) -> None:
-        if not self._is_running("on"):
-            self._positions, self._is_lagging = start, True
-            self._start("on", self._follow(timeout))
-        elif _is_behind(start, self._positions):
-            self._skipped = {
-                key: min(at, self._skipped.get(key, at), key=entry_order) for key, at in start.items()
-            }
-            if not self._is_running("back"):
-                self._start("back", self._go_back())
+    def _sweep_from(self, start: dict[str, str]) -> _Sweep:
+        sweep = self._next_sweep = self._next_sweep or _Sweep(start)
+        sweep.positions = {key: min(at, sweep.positions[key], key=entry_order) for key, at in start.items()}
+        self._start(self._sweep)
+        return sweep
 
-    async def _follow(self, first_timeout: float) -> None:
-        block_ms = self._connection.address.block_ms
-        wait_ms = max(1, int(min(block_ms, first_timeout * 1000)))
+    async def _follow(self) -> None:
         while self._wanted:
-            self._is_lagging, wait_ms = await self._read(self._positions, wait_ms), block_ms
+            await self._read(self._positions, self._connection.address.block_ms)
 
-    async def _go_back(self) -> None:
-        while self._skipped:
-            positions, end, self._skipped = self._skipped, dict(self._positions), {}
-            while self._wanted and _is_behind(positions, end) and await self._read(positions, None):
-                pass
+    async def _sweep(self) -> None:
+        while sweep := self._next_sweep:
+            self._next_sweep, end, has_more = None, dict(self._positions), True
+            while has_more and self._wanted and (sweep.to_the_end or _is_behind(sweep.positions, end)):
+                has_more = await self._read(sweep.positions, None)
+            sweep.done.set_result(None)
 
     async def _read(self, positions: dict[str, str], block_ms: int | None) -> bool:
         """Hand out the next answers, and return whether there may be more."""
@@ -98,21 +104,21 @@ class Waiters:
                     waiter.finish()
         return len(batch) >= streams.ENTRIES_PER_READ
 
-    def _has_more_to_read(self) -> bool:
-        return (self._is_lagging and self._is_running("on")) or self._is_running("back")
+    def _start(self, reading: Callable[[], Awaitable[None]]) -> bool:
+        """Return False if it is running already."""
 
-    def _is_running(self, name: str) -> bool:
-        return name in self._tasks and not self._tasks[name].done()
-
-    def _start(self, name: str, reading: Coroutine[None, None, None]) -> None:
-        def pass_on_failure(task: asyncio.Task[None]) -> None:
-            if not task.cancelled() and isinstance(error := task.exception(), Exception):
+        async def run() -> None:
+            try:
+                await reading()
+            except Exception as error:
                 self._fail(error)
 
-        self._tasks[name] = asyncio.create_task(reading)
-        self._tasks[name].add_done_callback(pass_on_failure)
+        if is_idle := reading.__name__ not in self._tasks or self._tasks[reading.__name__].done():
+            self._tasks[reading.__name__] = asyncio.create_task(run())
+        return is_idle
 
     def _fail(self, error: Exception) -> None:
+        self._next_sweep = None
         for waiter in set[_Waiter]().union(*self._wanted.values()):
             waiter.finish(error)
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection, Sequence
 
-from streamnb.fields import Fields
+from streamnb.errors import InvalidInputError
+from streamnb.fields import Fields, check_text
 from streamnb.files.numerals import is_number
 from streamnb.files.rows import Block, Kind, Layout
 
 PEOPLE = ("author", "conversation")
-"""What lets `forget` find an example. In a training file, an unusable one spoils no row."""
+"""What lets `forget` find an example. There, an unusable one spoils no row."""
 
 _FIELDS = {
     Kind.EXAMPLES: ("text", "label", "weight", "values", *PEOPLE),
@@ -45,19 +46,12 @@ def fold(name: str) -> str:
     return name.strip().casefold()
 
 
-def read_flags(fields: Fields) -> Fields:
-    """Spell `retract` as the stream does."""
-    if "retract" not in fields:
-        return fields
-    flags = (flag and fold(flag) for flag in fields["retract"])
-    return fields | {"retract": [_FLAGS.get(flag, flag) for flag in flags]}
-
-
 class Columns:
     """Finds the fields of one kind of row among the names that a file uses."""
 
     def __init__(self, kind: Kind, layout: Layout) -> None:
         self._fields, self._needs = _FIELDS[kind], _NEEDS[kind]
+        self.optional = () if kind is Kind.MESSAGES else PEOPLE
         options = {"text": layout.text_column, "label": layout.label_column}
         self._chosen = {field: name for field in self._fields if (name := options.get(field)) is not None}
         self._value_names = {fold(name): name for name in layout.value_columns}
@@ -101,7 +95,7 @@ class Columns:
         found = {}
         for field in self._fields:
             candidates = self._candidates(field, names)
-            if len(candidates) > 1:
+            if len(candidates) > 1 and field not in self.optional:
                 rivals = [names[index].strip() for index in candidates]
                 can_choose = field in _OTHER_NAMES and len(set(rivals)) > 1
                 raise ColumnError(
@@ -129,6 +123,15 @@ class Columns:
                 f"Choose with {options}, or add a header row if there is none.{numbers}"
             )
         return found
+
+    def tidy(self, fields: Fields) -> Fields:
+        """Spell `retract` as the stream does, and drop the optional cells that it would refuse."""
+        for name in fields.keys() & self.optional:
+            fields[name] = [cell if cell and _is_usable(name, cell) else None for cell in fields[name]]
+        if "retract" in fields:
+            flags = (flag and fold(flag) for flag in fields["retract"])
+            fields["retract"] = [_FLAGS.get(flag, flag) for flag in flags]
+        return fields
 
     def lacking(self, block: Block) -> dict[int, str]:
         """Return the place of each row that lacks a field, and what to tell the user."""
@@ -177,6 +180,14 @@ class Columns:
             or [index for index, name in free.items() if fold(name) == fold(wanted)]
             or [index for index, name in free.items() if fold(name) in other_names]
         )
+
+
+def _is_usable(field: str, cell: str) -> bool:
+    try:
+        check_text(field, cell)
+    except InvalidInputError:
+        return False
+    return True
 
 
 def _listing(names: Sequence[str], most: int = 40) -> str:

@@ -17,6 +17,7 @@ from streamnb.files.table import Table
 _SEPARATORS = ",\t;|"
 _MAX_HEADER_CHARS = 100_000
 _TELLING_ROWS = 3
+_PROSE = re.compile(r"[,;] |[!?]")
 _EXCEL_HINT = re.compile(r'"?sep=([^\w\s"]|\t)"?[\s,;]*$', re.IGNORECASE)
 
 
@@ -27,22 +28,24 @@ class _Header(NamedTuple):
 
 def read_delimited(source: Source, lines: Lines, columns: Columns) -> Blocks:
     """Find the header now, and return the rows."""
-    seen: list[tuple[Line, _Header]] = []
+    read: list[Line] = []
+    seen: list[tuple[int, _Header]] = []
 
     def candidates() -> Iterator[list[str]]:
         # The first separator stands when there is only one column.
         separators = "\t" + _SEPARATORS if source.suffix == ".tsv" else _SEPARATORS
         for number, line in lines:
+            read.append((number, line))
             if hint := _EXCEL_HINT.match(line):
                 separators = hint[1]
             elif line.strip().strip(_SEPARATORS + ' "'):
                 header = _split(line, separators, columns)
-                seen.append(((number, line), header))
+                seen.append((len(read), header))
                 yield header.names
 
     index = find_header(candidates(), columns)
-    names, separator = seen[index][1] if seen else _Header([], ",")
-    lines.put_back([line for line, _ in seen[index + 1 :]])
+    end, (names, separator) = seen[index] if seen else (len(read), _Header([], ","))
+    lines.put_back(read[end:])
     splitter = Splitter(source, separator)
     return Table(source, columns, names, splitter).blocks(splitter.records(lines))
 
@@ -54,19 +57,21 @@ def starts_table(line: str, columns: Columns) -> bool:
     header = _split(line, _SEPARATORS, columns)
     if len(header.names) < 2 or not columns.are_among(header.names):
         return False
-    is_prose = re.search(r"[,;] |[!?]", line) or any(len(name.split()) > 3 for name in header.names)
+    is_prose = _PROSE.search(line) or any(len(name.split()) > 3 for name in header.names)
     return not is_prose or header.separator == "\t" or columns.count_known(header.names) > 1
 
 
-def has_titled_table(lines: Sequence[str], columns: Columns) -> bool:
-    """Return whether a later one of these first lines is a header, with rows of its width below it."""
-    filled = [line for line in lines if line.strip()]
-    for place, line in enumerate(filled):
-        if place and starts_table(line, columns):
-            header, rows = _split(line, _SEPARATORS, columns), filled[place + 1 : place + 1 + _TELLING_ROWS]
-            fits = [len(_split(row, header.separator, columns).names) == len(header.names) for row in rows]
-            return any(fits) and (all(fits) or columns.count_known(header.names) > 1)
-    return False
+def find_titled_header(lines: Sequence[Line], columns: Columns) -> int | None:
+    """Return the number of a later line that is a header, beyond doubt, with rows of its width below it."""
+    filled = [(number, line) for number, line in lines if line.strip()]
+    for below, (number, line) in enumerate(filled[1:], 2):
+        if starts_table(line, columns) and not _PROSE.search(line):
+            names, separator = _split(line, _SEPARATORS, columns)
+            rows = (_split(row, separator, columns).names for _, row in filled[below:][:_TELLING_ROWS])
+            fits = [len(row) == len(names) for row in rows]
+            is_regular = all(fits) and len(fits) * (len(names) - 1) >= _TELLING_ROWS
+            return number if is_regular or (any(fits) and columns.count_known(names) > 1) else None
+    return None
 
 
 def _split(line: str, separators: str, columns: Columns) -> _Header:

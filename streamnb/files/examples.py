@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple, cast
 
-from streamnb.errors import InvalidInputError
-from streamnb.fields import Column, Fields, check_text, clean_columns, clean_label
+from streamnb.fields import Column, Fields, clean_columns, clean_label
 from streamnb.files.columns import PEOPLE
 from streamnb.files.reader import Rows
 from streamnb.files.rows import Refuse
@@ -36,17 +35,9 @@ def read_examples(rows: Rows, refuse: Refuse) -> Iterator[Examples]:
         texts, weights, values = (
             fields.get(name, [None] * len(lines)) for name in ("text", "weight", "values")
         )
-        people = ([_if_name(field, cell) for cell in fields.get(field, ())] for field in PEOPLE)
+        people = (fields.get(name, []) for name in PEOPLE)
         labels = cast(list[str], fields["label"])
         yield Examples(lines, texts, labels, list(map(_weight, weights)), values, *people)
-
-
-def _if_name(field: str, cell: str | None) -> str | None:
-    try:
-        check_text(field, cell or "")
-    except InvalidInputError:
-        return None
-    return cell
 
 
 def _clean(fields: Fields) -> Fields:

@@ -3,17 +3,20 @@
 The readers of JSON and xlsx are imported on use, because their libraries are slow to import.
 """
 
+import logging
 import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 
 from streamnb.files.columns import Columns
-from streamnb.files.delimited import has_titled_table, read_delimited, starts_table
+from streamnb.files.delimited import find_titled_header, read_delimited, starts_table
 from streamnb.files.fasttext import has_label, read_fasttext
 from streamnb.files.lines import Lines, whole_lines
 from streamnb.files.rows import Block, Blocks, Kind, Layout
 from streamnb.files.source import PIECE_CHARS, Pieces, Source
+
+log = logging.getLogger(__name__)
 
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 # The start is enough: one broken object must not turn the rest into plain lines.
@@ -68,7 +71,11 @@ def _read_lines(source: Source, start: str, lines: Lines, kind: Kind, layout: La
         return read_fasttext(lines, kind, columns)
     if kind is Kind.MESSAGES and not is_table:
         lines.put_back(list(islice(lines, 1)))  # A live pipe is judged by what came with its first line.
-        is_table = has_titled_table([line for _, line in islice(lines.waiting, _TELLING_LINES)], columns)
+        if header := find_titled_header(list(islice(lines.waiting, _TELLING_LINES)), columns):
+            log.warning(
+                "%s: Line %d is a table's header, so what is above it is left out.", source.name, header
+            )
+            is_table = True
     if is_table or kind is not Kind.MESSAGES or layout.text_column is not None or layout.value_columns:
         return read_delimited(source, lines, columns)
     return (Block(numbers, {"text": [*texts]}) for numbers, texts in lines.filled())

@@ -20,7 +20,7 @@ def find_header(rows: Iterable[Sequence[str]], columns: Columns) -> int:
             # A title may be a column's name, such as "Review".
             below = next(rows, ()) if _filled(names) == 1 else ()
             is_title = _filled(below) > 1 and columns.count_known(below) > 0 and columns.are_among(below)
-            return index + is_title
+            return index + (is_title and _filled(next(rows, ())) > 1)
         if columns.finds_values and any(map(is_number, names)):
             for nearest in reversed(range(index)):
                 if _could_head(above[nearest], names) and columns.are_among(above[nearest]):

@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 import msgspec
 
 from streamnb.fields import Column
-from streamnb.files.columns import PEOPLE, ColumnError, Columns, read_flags
+from streamnb.files.columns import ColumnError, Columns
 from streamnb.files.rows import Block, Blocks, Kind, Layout, RowError
 from streamnb.files.source import Source
 from streamnb.files.values import SAMPLE_ROWS, Values
@@ -82,7 +82,6 @@ class _Reader:
     def __init__(self, columns: Columns, values: Values, kind: Kind) -> None:
         self._columns, self._values = columns, values
         self._keeps_blank_text = kind is not Kind.FEEDBACK
-        self._optional = PEOPLE if kind is Kind.EXAMPLES else ()
         self._keys_of = lru_cache(maxsize=64)(self._find_keys)
 
     def blocks(self, items: Items) -> Blocks:
@@ -111,7 +110,7 @@ class _Reader:
             whole = fields.get("values", gathered)
             fields["values"] = [one or other for one, other in zip(gathered, whole, strict=True)]
 
-        block = Block(items.lines, read_flags(fields))
+        block = Block(items.lines, self._columns.tidy(fields))
         for place, problem in self._columns.lacking(block).items():
             is_filled = any(cell is not None and str(cell).strip() for cell in records[place].values())
             problems.setdefault(place, problem if is_filled else None)
@@ -136,7 +135,7 @@ class _Reader:
                     cells[place] = _spell(field, cell)
                 except RowError as error:
                     cells[place] = None
-                    if field not in self._optional:
+                    if field not in self._columns.optional:
                         problems.setdefault(place, str(error))
         column = cast(Column, cells)
         if field == "text" and self._keeps_blank_text:

@@ -5,7 +5,7 @@ from operator import itemgetter
 
 from streamnb.fields import Column
 from streamnb.files.cells import Records, Splitter
-from streamnb.files.columns import ColumnError, Columns, fold, read_flags
+from streamnb.files.columns import ColumnError, Columns, fold
 from streamnb.files.formulas import restore
 from streamnb.files.rows import BadRow, Block, Blocks
 from streamnb.files.source import Source
@@ -81,7 +81,7 @@ class Table:
         if self._value_places:
             named = ([(name, cells[index]) for name, index in self._value_places] for cells in rows)
             fields["values"] = self._values.column(named, problems)
-        block = Block(lines, read_flags(fields))
+        block = Block(lines, self._columns.tidy(fields))
         for place, problem in self._columns.lacking(block).items():
             problems.setdefault(place, problem if "".join(rows[place]).strip() else None)
         return block.split(problems)

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from streamnb.fields import FEEDBACK_PREFIX, RESERVED_PREFIXES
+from streamnb.fields import FEEDBACK_PREFIX
 from streamnb.model.likeness import bands
 from streamnb.store.commands import Command, entry_order, script, to_dict
 from streamnb.store.connection import Connection
@@ -77,14 +77,12 @@ class Erasure:
         return ids
 
     def copies_among(self, ids: Collection[str], source: str) -> set[str]:
-        """Return another model's ids, less those that name only a message that was sent straight here."""
-        is_copy: dict[str, bool] = {}
-        for one in self._entries("messages"):
-            if one.id in ids:
-                is_copy[one.id] = (
-                    is_copy.get(one.id) or source.encode() in one.fields.get(b"via", b"").split()
-                )
-        return {name for name in ids if is_copy.get(name, not name.startswith(RESERVED_PREFIXES))}
+        """Return those of another model's ids that it copied here. The others may mean something else."""
+        return {
+            one.id
+            for one in self._entries("messages")
+            if one.id in ids and source.encode() in one.fields.get(b"via", b"").split()
+        }
 
     def note(self, ids: Iterable[str]) -> set[str]:
         """Store the ids until `finish`, and return them with any that an interrupted run left."""

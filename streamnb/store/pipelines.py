@@ -6,7 +6,7 @@ from typing import Any
 from streamnb.store.address import Node
 from streamnb.store.commands import Command
 from streamnb.store.exchanges import Exchange, Steps
-from streamnb.store.failures import was_turned_away
+from streamnb.store.failures import code_of, was_turned_away
 
 _KEY_START = "streamnb:{"
 # Any other command with a key is taken for a write, which is the safe mistake.
@@ -68,6 +68,13 @@ def all_or_nothing(node: Node, commands: Sequence[Command]) -> Steps[list[Any]]:
     queued, outcome, rest = replies[:end], replies[end], replies[end + 1 :]
     if isinstance(opened, Exception):
         return queued + rest  # They ran one by one.
+    if all(map(_lacks_memory, queued)) and not any(name == "XADD" for name, *_ in body):
+        # A full Redis queues nothing, not even what frees memory. A migration would have been reported first.
+        return (yield Exchange(node, commands))
     if isinstance(outcome, Exception):
         return [reply if isinstance(reply, Exception) else outcome for reply in queued] + rest
     return [*outcome, *rest]
+
+
+def _lacks_memory(reply: object) -> bool:
+    return isinstance(reply, Exception) and code_of(reply) == "OOM"

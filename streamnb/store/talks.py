@@ -40,11 +40,12 @@ class Talks:
         self._names = names
         # Rules that are gone keep their places, until there are no more.
         longest = max(TALK.itemsize, *map(len, stored), 0) - TALK.itemsize
-        rules = min(-(-longest // _FIRING) + len(recipe.bot_rules), MAX_BOT_RULES)
+        rests = sum(1 + (rule.reply is not None) for rule in recipe.bot_rules)
+        places = min(-(-longest // _FIRING) + rests, 2 * MAX_BOT_RULES)
         # NumPy drops a string's trailing zeros, and puts them back.
-        self._stored = np.array([*stored, b""], f"S{TALK.itemsize + _FIRING * rules}")
+        self._stored = np.array([*stored, b""], f"S{TALK.itemsize + _FIRING * places}")
         self.numbers = self._stored.view("<u8").reshape(len(self._stored), -1)
-        """A row for each: its TALK, and then the key and the time of each rule that has a cooldown."""
+        """A row for each: its TALK, and then a key and a time for each part of a rule that has rested."""
         self.records = np.ndarray(len(self._stored), TALK, self._stored, strides=self._stored.strides)
 
     def by_key(self) -> dict[bytes, bytes]:

@@ -358,3 +358,12 @@ def test_a_turn_that_was_held_up_is_taken_afresh(rig, start, monkeypatch):
         time.sleep(1.1)
         list(turns.take(holds=False))
     assert (replies(rig), rig.column("alerts", "late")) == ([], ["1"])
+
+
+def test_a_reply_and_the_other_actions_each_keep_the_cooldown(rig, start):
+    start(rig, ANSWER_ALL.replace("cooldown = 0", 'cooldown = "2m"'))
+    now = int(time.time()) - 250
+    for seconds in (0, 100, 150, 230):
+        fields = {"id": seconds, "text": "hi", "conversation": "c", "silent": int(not seconds)}
+        rig.redis.xadd(rig.key("messages"), fields, f"{(now + seconds) * 1000}-0")
+    assert (replies(rig), rig.column("alerts", "id")) == ([("100", "r"), ("230", "r")], ["0", "150"])

@@ -1,5 +1,6 @@
 import asyncio
 import inspect
+import time
 
 import pytest
 
@@ -330,3 +331,19 @@ def test_what_send_takes_the_other_methods_take_too(client, rig):
         "billing",
         None,
     )
+
+
+def test_an_answer_that_came_while_the_loop_was_held_up_is_no_timeout(real_rig):
+    real_rig.init()
+
+    async def scenario():
+        async with AsyncClient(real_rig.url, MODEL) as client:
+            first, second = await client.send_many(["a", "b"])
+            other = asyncio.create_task(client.result(first))
+            waiting = asyncio.create_task(client.result(second, timeout=0.1))
+            await asyncio.sleep(0.02)
+            real_rig.drain(batch_size=1)
+            time.sleep(0.1)
+            return [(await task).id for task in (other, waiting)] == [first.id, second.id]
+
+    assert asyncio.run(scenario())

@@ -447,9 +447,9 @@ def test_a_table_below_a_title_needs_no_telling_name(read, header):
     assert [row.fields["text"] for row in found] == ["good", "bad"]
 
 
-@pytest.mark.parametrize("line", ["ok,message", "label, text"])
+@pytest.mark.parametrize("line", ["ok,message", "Call, text, message"])
 def test_a_later_line_that_looks_like_a_header_stays_a_message(read, line):
-    texts = ["hello", line, "fine", "thanks"]
+    texts = ["hello", line, "ok,thanks" if line[0] == "o" else "yes, no, maybe"]
     assert [row.fields["text"] for row in read("\n".join(texts), MESSAGES, name="chat.txt")] == texts
 
 
@@ -460,3 +460,26 @@ def test_a_later_line_that_looks_like_a_header_stays_a_message(read, line):
 def test_rows_that_stray_quotes_have_joined_are_named(read, caplog, content, warnings):
     read("text,label\n" + content)
     assert caplog.text.count("lines 2 to 4") == len(caplog.records) == warnings
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ('"\nGreat, love it\n"\nfine\n', ["Great, love it", "fine"]),
+        ("a; review\nb\nc\n", ["a; review", "b", "c"]),
+    ],
+)
+def test_looking_below_a_header_of_one_column_loses_no_row(read, content, texts):
+    assert [row.fields["text"] for row in read("text\n" + content, MESSAGES, name="data.csv")] == texts
+
+
+@pytest.mark.parametrize("kind", [EXAMPLES, FEEDBACK])
+@pytest.mark.parametrize(
+    ("content", "people"),
+    [
+        (json.dumps({"text": "a", "label": "b", "author": {"name": "x"}, "conversation": "é" * 300}), {}),
+        ("text,label,author,author\na,b,first,second\n", {"author": "first"}),
+    ],
+)
+def test_an_unusable_author_or_conversation_spoils_no_example(read, kind, content, people):
+    assert [row.fields for row in read(content, kind)] == [{"text": "a", "label": "b", **people}]

@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from streamnb import Client
-from streamnb.errors import StoreUnavailableError, UnknownModelError
+from streamnb.errors import StoreError, StoreUnavailableError, UnknownModelError
 from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
 from streamnb.store.models import list_models
@@ -124,3 +124,17 @@ def test_commands_find_their_node(cluster):
         with pytest.raises(StoreUnavailableError, match="while it was read"):
             next(pages)
         assert hasty.run(who, near=keys.model) == [target.id.encode()]
+
+
+def test_a_full_node_still_answers_and_forgets(cluster):
+    with Client(cluster.url, "b") as client:
+        client.init()
+        tickets = client.send_many({"text": "hello", "id": name} for name in ("kept", "erased"))
+        cluster.holder("b").do("CONFIG", "SET", "maxmemory", 1)
+
+        command(cluster.url, "worker", "--drain", "--model", "b")
+
+        assert [result.id for result in client.results(tickets, timeout=1)] == ["kept", "erased"]
+        assert "messages 1" in command(cluster.url, "forget", "--id", "erased", "--model", "b")
+        with pytest.raises(StoreError, match="out of memory"):
+            client.send("one more")

@@ -178,7 +178,7 @@ def test_an_import_does_not_bring_them_back_but_keeps_what_came_later(rig):
 
 
 @pytest.mark.parametrize(
-    "subject", [Subject(authors={"customer-9"}), Subject(ids={"ticket-1", "7"})], ids=["author", "id"]
+    "subject", [Subject(authors={"customer-9"}), Subject(ids={"ticket-1", "7", "8"})], ids=["author", "id"]
 )
 def test_it_follows_copies_to_other_models_and_spares_a_namesake(rig, subject):
     def rules(other):
@@ -188,6 +188,8 @@ def test_it_follows_copies_to_other_models_and_spares_a_namesake(rig, subject):
     with Client(rig.url, "intent") as intent:
         intent.init(Recipe(bot_rules=rules(MODEL)))
         intent.send("a namesake", id="7")
+        intent.feedback("8", "other", text="a namesake with no message")
+        rig.send("not copied", id="8", author="customer-9")
         rig.send("zebra", id="ticket-1", author="customer-9")
         rig.send("not copied", id="7", author="customer-9")
         rig.drain()
@@ -195,10 +197,10 @@ def test_it_follows_copies_to_other_models_and_spares_a_namesake(rig, subject):
         rig.drain(model="intent")
     assert traces(rig)["streamnb:{intent}:ledger"]
 
-    assert find_all(Connection(rig.url), MODEL, subject) == {"ticket-1", "7"}
+    assert find_all(Connection(rig.url), MODEL, subject) == {"ticket-1", "7", "8"}
     erased = forget(Connection(rig.url), MODEL, subject)
 
     assert [
         key for key, held in rig.everything().items() if "zebra" in held and not key.endswith(":model")
     ] == []
-    assert (erased["messages"], erased["examples"], rig.redis.xlen("streamnb:{intent}:messages")) == (3, 1, 1)
+    assert (erased["messages"], erased["examples"], rig.redis.xlen("streamnb:{intent}:messages")) == (4, 1, 1)
