@@ -55,7 +55,7 @@ class Courier:
         self._wait()
         while self._has_put_off:
             self._has_put_off = False
-            time.sleep(_PUT_OFF)
+            time.sleep(_PUT_OFF + 1)  # It is rounded up to a whole second.
             self.wake(copies=True, webhooks=True)
             self._wait()
 

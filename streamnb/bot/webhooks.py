@@ -6,6 +6,7 @@ import hmac
 import os
 import time
 from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from functools import cache
 from hashlib import sha256
 from typing import NamedTuple
@@ -60,13 +61,19 @@ def post(job: Job) -> Failure | None:
         )
     if response.is_success:
         return None
-    retry_after = None
-    with suppress(ValueError):
-        retry_after = int(response.headers.get("retry-after", ""))
+    retry_after = _seconds_in(response.headers.get("retry-after", ""))
     is_final = not response.is_server_error and response.status_code not in _WORTH_RETRYING
     return Failure(
         f"The webhook's receiver replied {response.status_code}. Check its log.", retry_after, is_final
     )
+
+
+def _seconds_in(retry_after: str) -> float | None:
+    with suppress(ValueError):
+        return int(retry_after)
+    with suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(retry_after).timestamp() - time.time()
+    return None
 
 
 async def _send(request: httpx.Request) -> httpx.Response:

@@ -81,6 +81,9 @@ class UndeliveredError(Exception):
 
 class Platform(Protocol):
     name: str
+    user_id: tuple[str, str]
+    chat_id: tuple[str, str]
+    """The pattern that each fits, and an example."""
 
     def open(self) -> str:
         """Check the token, and return the bot's name."""

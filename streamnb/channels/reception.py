@@ -9,7 +9,7 @@ from streamnb.channels.platform import Event, Place, Post, Reaction, Staff
 from streamnb.channels.relay import outbox_for, reply_job
 from streamnb.errors import InvalidInputError
 from streamnb.schemas import Feedback, Message
-from streamnb.store.admission import admit_command, admit_feedback, admit_message
+from streamnb.store.admission import admit_command, admit_message, admit_verdict
 from streamnb.store.keys import Keys
 from streamnb.store.posts import subject_of
 
@@ -34,7 +34,8 @@ class Reception:
             elif is_staff and (command := _COMMAND.fullmatch(event.text.strip())):
                 if not event.is_edit:
                     self._obey(event, command["verb"], (command["rest"] or "").split())
-            elif event.text.strip() and event.place.chat != self._staff.chat:
+            # An agent's voice note has no text, but joins the conversation all the same.
+            elif (event.text.strip() or (is_staff and event.parent)) and event.place.chat != self._staff.chat:
                 self._store(event, is_staff)
         except InvalidInputError as error:
             log.warning("Left out %s: %s", event.place.id_of(event.place.message), error)
@@ -59,12 +60,10 @@ class Reception:
 
     def _react(self, reaction: Reaction) -> None:
         labels, about = self._staff.reactions, self._about(reaction.place, reaction.place.message)
-        added = {self._models.owner_of(labels[one]): labels[one] for one in reaction.added if one in labels}
-        for model, label in added.items():
-            self._teach(model, reaction, about, label)
-        for label in (labels[one] for one in reaction.removed if one in labels):
-            if (model := self._models.owner_of(label)) not in added:
-                self._teach(model, reaction, about, None, withdrawn=label)
+        for emoji in (*reaction.added, *reaction.removed):
+            if label := labels.get(emoji):
+                given = label if emoji in reaction.added else None
+                self._teach(self._models.owner_of(label), reaction, about, given, emoji)
 
     def _obey(self, post: Post, verb: str, words: list[str]) -> None:
         about = post.parent and self._about(post.place, post.parent)
@@ -96,13 +95,10 @@ class Reception:
         subject = self._subject_of(place, message)
         return subject["id"] if subject else place.id_of(message)
 
-    def _teach(
-        self, model: str, event: Event, about: str, label: str | None, withdrawn: str | None = None
-    ) -> None:
-        # `undo` takes back this person's label alone, so a colleague's stands.
+    def _teach(self, model: str, event: Event, about: str, label: str | None, emoji: str = "") -> None:
         verdict = {"label": label} if label else {"undo": 0}
         feedback = Feedback.parse({"id": about, "by": _who(event), **verdict})
-        self._perform(admit_feedback(Keys(model), feedback, event.order, withdrawn))
+        self._perform(admit_verdict(Keys(model), feedback, event.order, emoji))
 
 
 def _who(event: Event) -> str:

@@ -2,8 +2,9 @@
 
 import html
 import logging
+import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from decimal import Decimal
 from http.client import HTTPException
@@ -40,6 +41,8 @@ _WATCH_SECONDS = 15
 
 class Slack:
     name = "slack"
+    user_id = r"[UW][A-Z0-9]+", "U012AB3CD, from the menu of a profile"
+    chat_id = r"[CDG][A-Z0-9]+", "C012AB3CD, from the details of a channel"
 
     def __init__(self, settings: Settings) -> None:
         self._bot_token = require_token(settings.slack_bot_token, _BOT_TOKEN, "the app's bot token, xoxb-…")
@@ -146,10 +149,24 @@ def _post_in(event: Mapping[str, Any]) -> Post | None:
         _order_of(event),
         message["user"],
         chat if is_direct else f"{chat}:{thread or stamp}",
-        text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"),
+        _as_typed(text, message.get("blocks") or ()),
         is_edit,
         thread if thread not in ("", stamp) else None,
     )
+
+
+def _as_typed(text: str, blocks: Iterable[Mapping[str, Any]]) -> str:
+    """Slack gives an emoji as a name between colons, and its characters only in the message's blocks."""
+    for name, characters in dict(_emoji_in(blocks)).items():
+        text = re.sub(rf":{re.escape(name)}:(:skin-tone-\d:)?", characters, text)
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+def _emoji_in(elements: Iterable[Mapping[str, Any]]) -> Iterator[tuple[str, str]]:
+    for element in elements:
+        yield from _emoji_in(element.get("elements") or ())
+        if element.get("type") == "emoji" and (codes := element.get("unicode")):
+            yield element["name"].partition("::")[0], "".join(chr(int(code, 16)) for code in codes.split("-"))
 
 
 def _reaction_in(event: Mapping[str, Any]) -> Reaction | None:

@@ -33,6 +33,8 @@ _START = re.compile(r"/start(@\w+)?( [\w-]{1,64})?")
 
 class Telegram:
     name = "telegram"
+    user_id = r"[0-9]+", "1001"
+    chat_id = r"-?[0-9]+", "-1009876"
 
     def __init__(self, settings: Settings) -> None:
         self._token = require_token(

@@ -1,5 +1,6 @@
 """Jobs that are delivered at least once, with backoff, and that end in `errors` if they cannot be."""
 
+import math
 from collections.abc import Collection, Iterable
 
 import msgspec
@@ -42,6 +43,7 @@ class Outbox:
     def __init__(self, connection: Connection, keys: Keys, name: str) -> None:
         self._connection = connection
         self._name, self._key, self._errors = name, keys.outbox(name), keys.errors
+        self._claimed_at = 0
 
     def add(self, jobs: Collection[Job]) -> None:
         if jobs:
@@ -50,7 +52,7 @@ class Outbox:
     def claim(self, count: int) -> list[Job]:
         """Return jobs that are due. One that is neither done nor failed in 30 seconds is due again."""
         [(now, found)] = self._connection.run(script("claim_jobs", [self._key], now_ms(), count, _CLAIM_MS))
-        jobs = []
+        jobs, self._claimed_at = [], int(now)
         for job in map(_job, found):
             if int(now) - int(job.target.get("queued", now)) > _LONGEST_QUEUED_MS:
                 self.failed(job, "It waited for a day behind other deliveries.", is_final=True)
@@ -63,10 +65,9 @@ class Outbox:
             self._connection.run(("ZREM", self._key, *map(msgspec.json.encode, jobs)))
 
     def put_off(self, job: Job, seconds: float) -> None:
-        """Return a job that was claimed and not tried."""
-        self._connection.run(
-            ("ZADD", self._key, "XX", "INCR", round(seconds * 1000) - _CLAIM_MS, msgspec.json.encode(job))
-        )
+        """Return a job that was claimed, at no cost in attempts. Whole seconds keep such jobs in order."""
+        due = math.ceil(self._claimed_at / 1000 + seconds) * 1000
+        self._connection.run(("ZADD", self._key, "XX", due, msgspec.json.encode(job)))
 
     def failed(self, job: Job, cause: str, retry_after: float | None = None, is_final: bool = False) -> None:
         """`cause` goes into the error, so it must hold no secret."""

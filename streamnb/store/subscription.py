@@ -24,10 +24,11 @@ class Subscription:
                 if error.code != "BUSYGROUP":
                     raise
 
-    def read(self, block_ms: int) -> list[Entry]:
-        """Return what is unacknowledged, or else wait for new entries. A deleted one has no fields."""
+    def read(self, block_ms: int | None) -> list[Entry]:
+        """Return what is unacknowledged, or else any new entries. A deleted one has no fields."""
         try:
-            return self._read("0") or self._read(">", "BLOCK", block_ms)
+            # Even the shortest block lasts until Redis's next tick, which is up to 100 ms.
+            return self._read("0") or (self._read(">", "BLOCK", block_ms) if block_ms else self._read(">"))
         except StoreError as error:
             if error.code not in ("NOGROUP", "UNBLOCKED"):
                 raise

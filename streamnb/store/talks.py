@@ -66,11 +66,16 @@ def read_talks(keys: Keys, names: Sequence[bytes]) -> Plan[list[bytes]]:
     return [new or old or b"" for new, old in zip(newer, older, strict=True)]
 
 
-def read_conversation(keys: Keys, name: str) -> Plan[dict[str, object] | None]:
+def read_talk(keys: Keys, name: str) -> Plan[Any]:
+    """Return a conversation's TALK, which is all zeros if there is none."""
     [stored] = yield from read_talks(keys, [talk_key(name)])
-    if not stored:
+    return np.array([stored], f"S{TALK.itemsize}").view(TALK)[0]
+
+
+def read_conversation(keys: Keys, name: str) -> Plan[dict[str, object] | None]:
+    talk = yield from read_talk(keys, name)
+    if not (talk["at"] or talk["sequence"]):
         return None
-    [talk] = np.array([stored], f"S{TALK.itemsize}").view(TALK)
     return {
         "mood": float(talk["mood"]),
         "escalated": bool(talk["escalated"]),

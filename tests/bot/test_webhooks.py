@@ -2,6 +2,8 @@ import base64
 import logging
 import os
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -19,7 +21,7 @@ RULE = '[[rule]]\nname = "tell é"\nlabel = "negative"\nwebhook = "$STREAMNB_WEB
 
 @pytest.fixture
 def receiver(monkeypatch):
-    state = SimpleNamespace(statuses=[], got=[], logins=[], may_answer=threading.Event())
+    state = SimpleNamespace(statuses=[], got=[], logins=[], retry_after="", may_answer=threading.Event())
     state.may_answer.set()
 
     class Handler(BaseHTTPRequestHandler):
@@ -31,6 +33,7 @@ def receiver(monkeypatch):
                 state.may_answer.wait(60)
             self.send_response(state.statuses.pop(0) if state.statuses else 204)
             self.send_header("location", "/elsewhere")
+            self.send_header("retry-after", state.retry_after)
             self.end_headers()
 
         def log_message(self, *_):
@@ -143,3 +146,14 @@ def test_a_replayed_webhook_is_the_same_one(rig, start, receiver):
 
     refused, accepted = receiver.got
     assert (refused, rig.length("errors"), rig.redis.keys("*outbox*")) == (accepted, 1, [])
+
+
+@pytest.mark.parametrize("is_date", [False, True])
+def test_a_receiver_may_ask_for_a_longer_wait(rig, start, receiver, is_date):
+    start(rig, RULE)
+    due = time.time() + 600
+    receiver.statuses, receiver.retry_after = [429], formatdate(due, usegmt=True) if is_date else "600"
+    rig.send("This is awful")
+    rig.drain()
+    [(_, at)] = rig.redis.zrange(rig.key("outbox:webhooks"), 0, -1, withscores=True)
+    assert at / 1000 == pytest.approx(due, abs=60)

@@ -1,5 +1,6 @@
 import json
 import time
+from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -59,7 +60,7 @@ def test_c1_retries_give_one_message_and_one_reply(desk, api, connect):
 
     assert desk.column("messages", "text") == ["help", "help too", direct["text"]]
     places = [(one["channel"], one.get("thread_ts")) for one in api.sent]
-    assert places == [("C1", event["ts"]), ("C1", "5.000001"), ("D1", None)]
+    assert Counter(places) == Counter([("C1", event["ts"]), ("C1", "5.000001"), ("D1", None)])
     assert min(map(desk.redis.ttl, desk.redis.keys(desk.key("admitted:*")))) > 6 * 60
 
 
@@ -154,3 +155,47 @@ def test_a_rejected_token_is_named(api, connect, method, cure):
     api.refusals[method].append((200, {"ok": False, "error": "invalid_auth"}, {}))
     with pytest.raises(ConfigError, match=f"invalid_auth.*{cure}"), connect(Slack, api) as bridge:
         wait_for(bridge.done)
+
+
+@pytest.mark.parametrize("arrival", [(0, 1, 2, 3), (0, 1, 3, 2), (3, 2, 1, 0), (1, 3, 0, 2)])
+@pytest.mark.parametrize(
+    ("changes", "left"),
+    [("+rage -rage +smile -smile", []), ("+rage +smile -smile -wave", ["negative"])],
+)
+def test_the_label_is_that_of_the_reactions_left_in_whatever_order_they_come(
+    desk, api, connect, changes, left, arrival
+):
+    said = message("It took a while")
+    events = [reaction(said, "added" if one[0] == "+" else "removed", one[1:]) for one in changes.split()]
+    with connect(Slack, api, ["USTAFF"], reactions={"rage": "negative", "smile": "positive"}):
+        for event in (said, *map(events.__getitem__, arrival)):
+            api.push(event)
+    desk.drain()
+    assert ([row["label"] for row in desk.ledger().values()], desk.read("errors")) == (left, [])
+
+
+def test_an_edit_that_a_later_one_has_undone_is_dropped(desk, api, connect):
+    said = message("first")
+    changed, restored = edit(said, "second"), edit(said | {"text": "second"}, "first")
+    with connect(Slack, api):
+        for event in (said, restored, changed):
+            api.push(event)
+    assert desk.column("messages", "text") == ["first"]
+
+
+def test_emoji_reach_the_model_as_they_were_typed(desk, api, connect):
+    emoji = [
+        {"type": "emoji", "name": "-1", "unicode": "1f44e-1f3fc", "skin_tone": 3},
+        {"type": "emoji", "name": "triumph", "unicode": "1f624"},
+        {"type": "emoji", "name": "custom"},
+    ]
+    blocks = [{"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": emoji}]}]
+    with connect(Slack, api):
+        api.push(message("at 10:30:triumph: :-1::skin-tone-3: :custom:", blocks=blocks))
+    assert desk.column("messages", "text") == ["at 10:30😤 👎🏼 :custom:"]
+
+
+@pytest.mark.parametrize("given", [{"chat": "#staff"}, {"staff": ["@name"]}])
+def test_a_name_is_refused_where_an_id_belongs(api, connect, given):
+    with pytest.raises(ConfigError, match="takes ids"), connect(Slack, api, **given):
+        pass

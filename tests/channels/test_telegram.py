@@ -117,7 +117,7 @@ def test_the_offset_waits_for_redis(desk, api, connect, caplog):
     assert desk.length("messages") == 1
 
 
-def test_retry_after_holds_back_every_reply(desk, api, connect):
+def test_retry_after_holds_back_every_reply_to_that_chat(desk, api, connect):
     api.refusals["sendMessage"].append(refusal(429, retry_after=2))
     api.push(message=message(1, "help"))
     api.push(message=message(2, "help"))
@@ -237,3 +237,41 @@ def test_staff_who_answer_the_bots_reply_join_and_label_the_customers_message(de
         wait_for(lambda: desk.length("receipts"))
         wait_for(lambda: desk.client.conversation("telegram:-50:2").with_person)
     assert labels(desk) == {"telegram:-50:70": "negative"}
+
+
+def test_a_limit_on_the_staff_chat_holds_back_no_reply_and_costs_no_attempt(desk, api, connect, monkeypatch):
+    monkeypatch.setattr("streamnb.store.outbox.WAITS", ())
+    api.refusals["sendMessage"].append(refusal(429, retry_after=3))
+    with desk.serving(), connect(Telegram, api, chat=str(STAFF_CHAT)):
+        for number in range(3):
+            desk.add("alerts", {"kind": "rule", "rule": "r", "detail": number, "id": "x", "version": 0})
+        wait_for(lambda: api.calls["sendMessage"])
+        api.push(message=message(1, "help"))
+        api.await_sent(4)
+    assert [one["text"] for one in api.sent] == ["On it.", "r: 0", "r: 1", "r: 2"]
+
+
+def test_a_limit_that_two_chats_meet_in_a_row_holds_back_all(desk, api, connect):
+    api.refusals["sendMessage"] += [refusal(429, retry_after=1)] * 2
+    for chat in (1, 2, 3):
+        api.push(message=message(1, "help", chat))
+    with desk.serving(), connect(Telegram, api):
+        api.await_sent(3)
+    _, second, third, *_ = api.calls["sendMessage"]
+    assert third - second >= 1
+
+
+def test_a_reply_that_waited_is_dropped_if_an_agent_has_answered_even_without_text(desk, api, connect):
+    asked = message(1, "help", GROUP, 2, date=int(time.time()) - 60)
+    api.push(message=asked)
+    with connect(Telegram, api):
+        api.await_confirmed()
+    desk.drain()
+    voice = {"file_id": "a", "file_unique_id": "b", "duration": 3}
+    api.push(message=message(2, None, GROUP, AGENT, reply_to_message=asked, voice=voice))
+
+    with desk.serving(), connect(Telegram, api, [str(AGENT)]):
+        wait_for(lambda: desk.redis.exists(desk.key("outbox:telegram")))
+        wait_for(lambda: not desk.redis.exists(desk.key("outbox:telegram")))
+
+    assert (desk.length("replies"), api.sent, desk.read("errors")) == (1, [], [])

@@ -351,3 +351,24 @@ def test_the_switcher_opens_another_model(site, visit):
     expect(page.get_by_label("Message")).to_be_visible()
     page.get_by_label("Message").fill("I love it, thank you")
     expect(page.locator(".verdict")).to_contain_text("positive")
+
+
+def test_an_outage_loses_no_message_from_its_queue_and_its_end_is_told(site, visit):
+    site.rig.learn(LESSONS)
+    send(site, "where is it")
+    page, refused = visit(site, "label", refusal=503), []
+    desk = region(page, "Message to label")
+    expect(desk).to_contain_text("where is it")
+
+    def refuse(route):
+        refused.append(route.request.url)
+        route.fulfill(status=503, json={"code": "store_unavailable", "detail": "Cannot reach Redis."})
+
+    page.route("**/messages/*/label*", refuse, times=1)
+    page.keyboard.press("1")
+    expect(desk).to_contain_text("The connection is back")
+
+    page.route("**/review/put-back*", refuse, times=1)
+    switch(page, "Try")
+    wait_for(lambda: page.wait_for_timeout(50) or queued(site) == 1)
+    assert len(refused) == 2

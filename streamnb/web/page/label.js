@@ -8,11 +8,12 @@ import { picker } from "./picker.js";
 import { Review } from "./review.js";
 import { headline, leading } from "./scores.js";
 import { link, session } from "./session.js";
-import { effect } from "./teaching.js";
+import { effect, warmUp } from "./teaching.js";
 import { newest, poll } from "./timing.js";
 
 // The keys of `streamnb review`.
 const KEYS = "1234567890abcdefghijklmnoprtvwxyz";
+const RECONNECTED = { message: "The connection is back. Your last step may not be saved, so take it again." };
 const QUEUES = {
   audit: ["Audit", "Drawn at random to measure the model, so its guess is hidden."],
   unsure: ["Unsure", "The model was torn, so your label teaches it the most."],
@@ -24,6 +25,7 @@ export function labelView(root, api, signal) {
     return fill(root, heading("Label"), h("div.card", empty("This token can only read", help, tokenForm())));
   }
   const review = new Review(api, signal);
+  warmUp(api);
   const [trouble, asideTrouble] = [problem(), problem()];
   const question = h("div.question", { tabindex: -1, "aria-live": "polite" }, loading());
   const [answers, actions, score, waiting] = [h("div.answers"), h("div.actions"), h("div"), h("dl.counts")];
@@ -40,6 +42,7 @@ export function labelView(root, api, signal) {
   let labels = [];
   let search;
   let busy = false;
+  let metOutage = false;
   let turn = Promise.resolve();
 
   const keyed = () => (labels.length <= KEYS.length ? labels : []);
@@ -53,8 +56,10 @@ export function labelView(root, api, signal) {
         await step?.();
         await review.take();
         trouble.report(null);
+        metOutage = false;
       } catch (error) {
         trouble.report(error);
+        metOutage = [0, 503].includes(error.status);
       }
       busy = false;
       desk.ariaBusy = false;
@@ -128,7 +133,10 @@ export function labelView(root, api, signal) {
 
   const refreshAside = newest(
     () => Promise.all([api.get("review"), api.get("metrics/latest")]),
-    ([{ audit, unsure }, metrics]) => drawAside({ audit, unsure }, metrics, review.labelled),
+    ([{ audit, unsure }, metrics]) => {
+      drawAside({ audit, unsure }, metrics, review.labelled);
+      if (metOutage && review.item) trouble.report(RECONNECTED);
+    },
     asideTrouble.polled,
   );
 

@@ -3,6 +3,7 @@
 import { teach, undo } from "./teaching.js";
 
 const MOST_UNDONE = 50;
+const RETRY_MS = 2000;
 
 export class Review {
   queues = ["audit", "unsure"];
@@ -69,9 +70,16 @@ export class Review {
   putBack() {
     const returns = this.inHand
       .splice(0)
-      .map(({ id, queue, priority }) =>
-        this.api.send("POST", "review/put-back", { json: { id, queue, priority }, keepalive: true }),
-      );
+      .map(({ id, queue, priority }) => this.sendBack({ id, queue, priority }));
     return Promise.allSettled(returns);
+  }
+
+  /** Through an outage, it goes on trying for as long as the page is open. */
+  async sendBack(json) {
+    try {
+      await this.api.send("POST", "review/put-back", { json, keepalive: true });
+    } catch (error) {
+      if (!error.status || error.status >= 500) setTimeout(() => this.sendBack(json), RETRY_MS);
+    }
   }
 }

@@ -33,6 +33,9 @@ async function chances(api, item) {
   return new Map(odds.map(([label, one]) => [label, one / total]));
 }
 
+/** The server may have to load or compile the model, which can go on while the person reads. */
+export const warmUp = (api) => chances(api, { text: "hello" });
+
 /** Label a message, or a text that has no id. Return the receipt, with what `undo` and `effect` need. */
 export async function teach(api, item, label) {
   const { id, text = "", values, queue } = item;
