@@ -22,7 +22,8 @@ from streamnb.schemas import (
     Sample,
     Ticket,
 )
-from streamnb.store.connection import AsyncConnection, Connection
+from streamnb.store.async_connection import AsyncConnection
+from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
 
 

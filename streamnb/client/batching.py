@@ -8,7 +8,7 @@ from streamnb.client.direct import DirectClassifier
 from streamnb.fields import several
 from streamnb.model.inputs import Input, to_columns
 from streamnb.schemas import Prediction
-from streamnb.store.connection import AsyncConnection
+from streamnb.store.async_connection import AsyncConnection
 from streamnb.store.keys import Keys
 
 _CHARACTERS_ON_THE_LOOP = 2_000

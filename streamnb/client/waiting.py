@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from streamnb.errors import StoreUnavailableError
 from streamnb.store import streams
+from streamnb.store.async_connection import AsyncConnection
 from streamnb.store.commands import entry_order
-from streamnb.store.connection import AsyncConnection
 from streamnb.store.keys import Keys
 from streamnb.store.streams import Entry
 

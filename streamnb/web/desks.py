@@ -12,8 +12,9 @@ from streamnb.client.review import Reviewer
 from streamnb.config import Settings
 from streamnb.errors import ConfigError, UnknownModelError
 from streamnb.model.labels import LabelRules
+from streamnb.store.async_connection import AsyncConnection
 from streamnb.store.commands import Plan
-from streamnb.store.connection import AsyncConnection, Connection
+from streamnb.store.connection import Connection
 from streamnb.store.keys import Keys
 from streamnb.store.models import require_model
 from streamnb.store.snapshot import read_snapshot
