@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import redis
 import redis.asyncio
 
-from streamnb.errors import StoreError
 from streamnb.store.address import Address, Node
 from streamnb.store.commands import Command, Plan
 from streamnb.store.exchanges import Exchange, Steps
@@ -36,18 +35,7 @@ class AsyncConnection:
         return await self._drive(self._router.run(commands, near))
 
     async def perform(self, plan: Plan[T]) -> T:
-        try:
-            commands = next(plan)
-            while True:
-                try:
-                    replies = await self._drive(self._router.run(commands))
-                except StoreError as failure:
-                    commands = plan.throw(failure)
-                else:
-                    commands = plan.send(replies)
-        except StopIteration as done:
-            outcome: T = done.value
-            return outcome
+        return await self._drive(self._router.perform(plan))
 
     async def close(self) -> None:
         for pool in self._pools.all():

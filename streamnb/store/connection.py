@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import redis
 
-from streamnb.errors import StoreError, StoreUnavailableError
+from streamnb.errors import StoreUnavailableError
 from streamnb.store.address import Address, Node
 from streamnb.store.commands import Command, Plan
 from streamnb.store.exchanges import Exchange, Steps
@@ -109,18 +109,7 @@ class Connection:
         return partial(_finish, exchanges)
 
     def perform(self, plan: Plan[T]) -> T:
-        try:
-            commands = next(plan)
-            while True:
-                try:
-                    replies = self._drive(self._router.run(commands))
-                except StoreError as failure:
-                    commands = plan.throw(failure)
-                else:
-                    commands = plan.send(replies)
-        except StopIteration as done:
-            outcome: T = done.value
-            return outcome
+        return self._drive(self._router.perform(plan))
 
     def scan_hash(self, key: str, count: int) -> Iterator[list[bytes]]:
         """Yield a hash in pages of names and values. Each page is read only when it is asked for."""

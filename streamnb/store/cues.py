@@ -1,17 +1,18 @@
 """The bot's side of the store: the cues that workers leave as they answer, and the commit that takes them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from streamnb.store.commands import Command, Plan, entry_order, flatten, now_ms, script, to_dict
+from streamnb.store.commands import Command, Plan, flatten, now_ms, script, to_dict
+from streamnb.store.connection import Connection
 from streamnb.store.damage import Decoder, damaged
 from streamnb.store.keys import GROUP, Keys
 from streamnb.store.outbox import COPIES, WEBHOOKS, Job, scheduled
-from streamnb.store.served import sortable
+from streamnb.store.served import records_near
 
 CUE = np.dtype(
     [
@@ -126,22 +127,15 @@ def read_turn(keys: Keys, token: str, held: Commit | None) -> Plan[Turn | None]:
 def first_cue(keys: Keys) -> Plan[str]:
     """Return the first entry that the bot has yet to take of those answered, or ""."""
     [records] = yield [("ZRANGE", keys.cues, 0, 0)]
-    return next((record.read(record.entries)[0] for record in map(_read, records)), "")
+    return next((_entries_in(record)[0] for record in records), "")
 
 
-def erase_cues(keys: Keys, entries: Collection[str]) -> Plan[None]:
+def erase_cues(connection: Connection, keys: Keys, entries: Set[str]) -> None:
     """Blank the cues of these messages, so that they move no mood and rest no rule."""
-    remaining = set(entries)
-    while remaining:
-        first = min(remaining, key=entry_order)
-        [records] = yield [("ZRANGEBYLEX", keys.cues, f"[{sortable(first)}", "+", "LIMIT", 0, 1)]
-        if not records:
-            return
-        record = _read(records[0])
-        listed, kept = record.read(record.entries), record.cues.copy()
-        kept[list(map(remaining.__contains__, listed))] = 0
-        yield [script("replace_member", [keys.cues], records[0], records[0][: -kept.nbytes] + kept.tobytes())]
-        remaining -= {first, *listed}
+    for record in records_near(connection, keys.cues, entries, _entries_in):
+        kept = _read(record).cues.copy()
+        kept[list(map(entries.__contains__, _entries_in(record)))] = 0
+        connection.run(script("replace_member", [keys.cues], record, record[: -kept.nbytes] + kept.tobytes()))
 
 
 def fetch_messages(
@@ -156,6 +150,11 @@ def fetch_messages(
         messages = msgspec.json.decode(reply.decode(errors="replace")) or {}
         found |= {entry: fields or {} for entry, fields in messages.items()}
     return found
+
+
+def _entries_in(record: bytes) -> list[str]:
+    cues = _read(record)
+    return cues.read(cues.entries)
 
 
 def _read(record: bytes) -> Cues:

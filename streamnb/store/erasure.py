@@ -102,7 +102,8 @@ class Erasure:
             [answered] = self._connection.run(script("erase", touched, group, new_token(), erased))
             self.erased.update({name: len(some), "unanswered": answered})
             if name == "messages":
-                self._connection.perform(erase_cues(keys, entries := [one.entry for one in some]))
+                entries = {one.entry for one in some}
+                erase_cues(self._connection, keys, entries)
                 erase_served(self._connection, keys, entries)
                 # A mood is made of its messages, and the alert on it goes with them.
                 named = {one.fields.get(b"conversation", b"").decode(errors="replace") for one in some}

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from streamnb.errors import StoreError
 from streamnb.store.address import Address, Node
 from streamnb.store.commands import Command, Plan
 from streamnb.store.exchanges import Exchange, Steps, ask, first_refusal
@@ -48,6 +49,20 @@ class Router:
         if key is None:
             topology.refresh()
         return (yield from self._persist(lambda again: _send(topology, commands, near or key, again)))
+
+    def perform(self, plan: Plan[T]) -> Steps[T]:
+        try:
+            commands = next(plan)
+            while True:
+                try:
+                    replies = yield from self.run(commands)
+                except StoreError as failure:
+                    commands = plan.throw(failure)
+                else:
+                    commands = plan.send(replies)
+        except StopIteration as done:
+            outcome: T = done.value
+            return outcome
 
     def give_up(self, failure: NodeError) -> Exception:
         """Return the error to raise, and look for the right server next time."""

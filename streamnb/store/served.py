@@ -1,6 +1,6 @@
 """Finds answered messages again, with the labels that they were served."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import Any, NamedTuple
 
 import msgspec
@@ -91,20 +91,28 @@ def record_position(record: bytes) -> str:
     return record[:_SORTABLE_ID].decode()
 
 
-def erase_served(connection: Connection, keys: Keys, entries: Iterable[str]) -> None:
-    """Take these entries out of the records that list them."""
+def records_near(
+    connection: Connection, key: str, entries: Iterable[str], listed_in: Callable[[bytes], Iterable[str]]
+) -> Iterator[bytes]:
+    """Yield the records that may list these entries, from a set whose members start with their position."""
     remaining = set(entries)
     while remaining:
-        entry = remaining.pop()
-        position = sortable(entry)
-        [records] = connection.run(("ZRANGEBYLEX", keys.served, f"[{position}", "+", "LIMIT", 0, 1))
-        for record in records:
-            listed = dict(zip(*read_record(record), strict=True))
-            kept = {name: label for name, label in listed.items() if name != entry and name not in remaining}
-            remaining.difference_update(listed)
-            if kept and kept != listed:
-                results = _record.decode(record[_SORTABLE_ID:])[2]
-                shorter = record[:_SORTABLE_ID] + msgspec.json.encode([[*kept], [*kept.values()], results])
-                connection.run(("ZADD", keys.served, 0, shorter))
-            if kept != listed:
-                connection.run(("ZREM", keys.served, record))
+        first = min(remaining, key=entry_order)
+        [records] = connection.run(("ZRANGEBYLEX", key, f"[{sortable(first)}", "+", "LIMIT", 0, 1))
+        if not records:
+            return
+        remaining -= {first, *listed_in(records[0])}
+        yield records[0]
+
+
+def erase_served(connection: Connection, keys: Keys, entries: Set[str]) -> None:
+    """Take these entries out of the records that list them."""
+    for record in records_near(connection, keys.served, entries, lambda one: read_record(one)[0]):
+        listed = dict(zip(*read_record(record), strict=True))
+        kept = {name: label for name, label in listed.items() if name not in entries}
+        if kept and kept != listed:
+            results = _record.decode(record[_SORTABLE_ID:])[2]
+            shorter = record[:_SORTABLE_ID] + msgspec.json.encode([[*kept], [*kept.values()], results])
+            connection.run(("ZADD", keys.served, 0, shorter))
+        if kept != listed:
+            connection.run(("ZREM", keys.served, record))

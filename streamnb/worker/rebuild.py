@@ -40,7 +40,7 @@ def change_recipe(
         recipe = fit_to_model(model, snapshot.recipe.changed(changes))
         check_labels(recipe, snapshot.labels)
         if recipe.has_bot and not snapshot.recipe.has_bot:
-            note_agents(connection, Keys(model), recipe.conversation_idle)
+            note_agents(connection, Keys(model), recipe)
         with suppress(HeadMovedError):
             if not recipe.scores_like(snapshot.recipe):
                 study = Study(connection, model)

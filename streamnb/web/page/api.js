@@ -10,6 +10,8 @@ export class ApiError extends Error {
   }
 }
 
+export const isOutage = (error) => [0, 503].includes(error?.status);
+
 const UNREACHABLE = { detail: "The server cannot be reached. Check that streamnb is running." };
 
 /** `as` tries another token than the one in use. */

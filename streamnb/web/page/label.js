@@ -1,6 +1,7 @@
 // Label: one queued message at a time.
 
 import { tokenForm } from "./account.js";
+import { isOutage } from "./api.js";
 import { fill, h, onChange } from "./dom.js";
 import { number } from "./format.js";
 import { button, empty, heading, key, loading, message, panel, problem, segments, tag } from "./parts.js";
@@ -59,7 +60,7 @@ export function labelView(root, api, signal) {
         metOutage = false;
       } catch (error) {
         trouble.report(error);
-        metOutage = [0, 503].includes(error.status);
+        metOutage = isOutage(error);
       }
       busy = false;
       desk.ariaBusy = false;

@@ -1,5 +1,6 @@
 // Small pieces that several views show.
 
+import { isOutage } from "./api.js";
 import { fill, h } from "./dom.js";
 import { number, visible } from "./format.js";
 import { session } from "./session.js";
@@ -95,7 +96,7 @@ export function problem() {
     shown = text;
   };
   // The banner already tells of an outage, and a poll mends itself.
-  return { node, report, polled: (error) => report([0, 503].includes(error?.status) ? null : error) };
+  return { node, report, polled: (error) => report(isOutage(error) ? null : error) };
 }
 
 export function labelFilter(onchange, signal) {
